@@ -1,0 +1,67 @@
+// The hash chain: how an event is sealed onto the log, and checked when it is read back.
+import { canonical, sha256 } from "./digest.js";
+import { type Draft, type Event, eventData } from "./event.js";
+import { EPOCH, type Instant } from "./instant.js";
+import { following, type Position, START } from "./name.js";
+import { FORMAT } from "./policy.js";
+import { AmbitError } from "./refusal.js";
+import { quote } from "./suggestion.js";
+
+export interface Head {
+  readonly position: Position;
+  readonly hash: string;
+}
+
+export interface Tip extends Head {
+  readonly at: Instant;
+}
+
+export const EMPTY_LOG: Tip = { position: START, hash: "", at: EPOCH };
+
+/** An event as stores keep it. `body` is the text that was hashed, so reading it back needs no canonicalising. */
+export interface Entry extends Head {
+  readonly body: string;
+}
+
+/** The log cannot be trusted from `position` on. Nothing is decided after this. */
+export class LogDamage extends AmbitError {
+  constructor(
+    readonly position: number,
+    cause: string,
+    hint = "restore the log from a backup",
+  ) {
+    super({ code: "unavailable", message: `the log cannot be used at position ${position}: ${cause}`, hint });
+  }
+}
+
+export function seal(previous: Head, draft: Draft, actor: string, at: Instant): Entry {
+  const position = following(previous.position);
+  const body = canonical({ actor, at, data: draft.data, position, type: draft.type });
+  return { position, body, hash: sha256(previous.hash + body) };
+}
+
+/** The event in an entry that is already known to be sound. */
+export function eventOf({ body, hash }: Entry): Event {
+  const event = JSON.parse(body);
+  event.hash = hash;
+  return event;
+}
+
+const UPGRADE = "a newer release of Ambit may have written it; upgrade this one";
+
+/** The event in `entry`, which must be the one that follows `previous`. */
+export function unseal(previous: Tip, entry: Entry): Event {
+  const position = following(previous.position);
+  if (entry.position !== position) throw new LogDamage(position, "the event is missing");
+  if (sha256(previous.hash + entry.body) !== entry.hash) throw new LogDamage(position, "its hash is wrong");
+  const event = eventOf(entry);
+  if (event.position !== position) throw new LogDamage(position, "the event belongs at another position");
+  if (!Object.hasOwn(eventData, event.type)) {
+    throw new LogDamage(position, `the event type ${quote(String(event.type))} is unknown`, UPGRADE);
+  }
+  if (event.type === "ConfigApplied" && event.data.format !== FORMAT) {
+    throw new LogDamage(position, `it has format ${event.data.format}, and this release reads ${FORMAT}`, UPGRADE);
+  }
+  if (!(event.at >= previous.at)) throw new LogDamage(position, "its time is before the previous event's");
+  return event;
+}

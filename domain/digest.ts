@@ -1,0 +1,13 @@
+import { hash } from "node:crypto";
+import canonicalize from "canonicalize";
+
+// The package is CommonJS, and its typings describe an ES default export that it does not have.
+const serialize = canonicalize as unknown as (value: unknown) => string;
+
+/** The RFC 8785 form of a JSON value. */
+export const canonical = (value: unknown): string => serialize(value);
+
+export const sha256 = (text: string): string => hash("sha256", text, "hex");
+
+/** The same for equal JSON values, whatever their key order. */
+export const digest = (value: unknown): string => sha256(canonical(value));

@@ -1,0 +1,22 @@
+/** The stated limits. Input past one of them is refused before any work is done on it. */
+export const limits = {
+  requestBytes: 512 * 1024,
+  requestDepth: 32,
+  chainLength: 32,
+  /** Grants in a scope, and uses in a job. */
+  listLength: 100,
+  /** Operations or paths that one resource declares. */
+  declarations: 1000,
+  nameLength: 128,
+  pathLength: 4096,
+  reasonLength: 1024,
+  pageItems: 1000,
+  /** A page stops growing here, which leaves it inside a NATS message of the default 1 MiB. */
+  pageBytes: 512 * 1024,
+  /** No event, and no reply to a command, is larger. */
+  messageBytes: 1023 * 1024,
+  workspaceFileBytes: 512 * 1024,
+  /** Ten years: the longest timeout or lifetime. */
+  seconds: 315_360_000,
+  denialsPerMinute: 60,
+} as const;

@@ -1,0 +1,57 @@
+import { type Codec, dictionary, type Fields, integer, list, matching, string, text } from "./codec.js";
+import { limits } from "./limits.js";
+import { Name } from "./name.js";
+import type { ViewKind } from "./view.js";
+
+interface Provider {
+  readonly required: Fields;
+  readonly optional: Fields;
+  /** Null where each resource declares its own. */
+  readonly operations: readonly string[] | null;
+  readonly views: ViewKind | null;
+}
+
+const DATA = ["data.delete", "data.list", "data.read", "data.stat", "data.write"];
+const HOST = { operations: ["compute.exec", ...DATA], views: "directory" } as const;
+
+const Text = text(limits.pathLength);
+const Texts: Codec<unknown> = dictionary(Text, () => string);
+const Operations = list(Name, { min: 1, max: limits.declarations });
+const Paths = list(matching(Name, /^[^.$][^.]*(\.[^.$][^.]*)*$/, "a dotted path such as order.amount"), {
+  max: limits.declarations,
+});
+const remote = { python: Text, executable: Text };
+
+/** Each provider's options, operations and kind of view. */
+export const providers = {
+  local: { ...HOST, required: { root: Text }, optional: {} },
+  docker: { ...HOST, required: { container: Text }, optional: { root: Text, ...remote } },
+  ssh: {
+    ...HOST,
+    required: { host: Text },
+    optional: {
+      root: Text,
+      user: Text,
+      port: integer(1, 65535),
+      identity_file: Text,
+      known_hosts_file: Text,
+      ...remote,
+    },
+  },
+  s3: {
+    operations: DATA,
+    views: "prefix",
+    required: { bucket: Text },
+    optional: { prefix: text(limits.pathLength, 0), region: Text },
+  },
+  external: { operations: null, views: null, required: { operations: Operations }, optional: { paths: Paths } },
+  mcp: {
+    operations: null,
+    views: null,
+    required: { operations: Operations },
+    optional: { command: Text, args: list(string), env: Texts, url: Text, headers: Texts, paths: Paths },
+  },
+} as const satisfies Record<string, Provider>;
+
+export type ProviderName = keyof typeof providers;
+export const providerNames = Object.keys(providers) as ProviderName[];

@@ -1,0 +1,59 @@
+import * as E from "fp-ts/lib/Either.js";
+
+export const httpStatus = {
+  invalid_request: 400,
+  invalid_token: 401,
+  revoked: 401,
+  expired: 401,
+  invalidated: 401,
+  not_permitted: 403,
+  not_delegable: 403,
+  expiry_exceeds_parent: 403,
+  not_found: 404,
+  idempotency_conflict: 409,
+  conflict: 409,
+  too_large: 413,
+  unavailable: 503,
+} as const;
+
+export type RefusalCode = keyof typeof httpStatus;
+
+export interface Refusal {
+  readonly code: RefusalCode;
+  readonly message: string;
+  readonly field?: string | undefined;
+  readonly hint?: string | undefined;
+}
+
+export type Outcome<A> = E.Either<Refusal, A>;
+
+export const refuse = (code: RefusalCode, message: string, more?: Pick<Refusal, "field" | "hint">): Outcome<never> =>
+  E.left({ code, message, ...more });
+
+/** A refusal, thrown. The client rejects with it, and ports use it to name what went wrong. */
+export class AmbitError extends Error implements Refusal {
+  override readonly name = "AmbitError";
+  readonly code: RefusalCode;
+  readonly field: string | undefined;
+  readonly hint: string | undefined;
+
+  constructor({ code, message, field, hint }: Refusal) {
+    super(message);
+    this.code = code;
+    this.field = field;
+    this.hint = hint;
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Whatever was thrown, as a refusal. A failure that nobody foresaw is `unavailable`, never an allow. */
+export const refusalOf = (error: unknown): Refusal =>
+  error instanceof AmbitError
+    ? { code: error.code, message: error.message, field: error.field, hint: error.hint }
+    : { code: "unavailable", message: messageOf(error) };
+
+export function orThrow<A>(outcome: Outcome<A>): A {
+  if (E.isLeft(outcome)) throw new AmbitError(outcome.left);
+  return outcome.right;
+}

@@ -1,0 +1,16 @@
+import { sha256 } from "./digest.js";
+
+const prefixes = { operator: "ambit_op_", scope: "ambit_sc_" } as const;
+export type TokenKind = keyof typeof prefixes;
+
+export const TOKEN_BYTES = 32;
+const SHAPE = /ambit_[a-z]{2}_[\w-]{43}/;
+const WHOLE = new RegExp(`^${SHAPE.source}$`);
+
+export const tokenFrom = (kind: TokenKind, random: Buffer): string => prefixes[kind] + random.toString("base64url");
+
+/** A token has 256 random bits, so a plain hash cannot be searched. */
+export const hashToken = sha256;
+
+export const isToken = (text: string): boolean => WHOLE.test(text);
+export const holdsToken = (text: string): boolean => SHAPE.test(text);

@@ -1,0 +1,18 @@
+import { described, list, struct, type TypeOf } from "./codec.js";
+import { limits } from "./limits.js";
+import { Name } from "./name.js";
+import { Path } from "./view.js";
+
+export const useFields = {
+  required: {
+    resource: described(Name, "The resource's name"),
+    operation: described(Name, "The operation, such as data.read"),
+  },
+  optional: { path: described(Path, "A path relative to the view") },
+};
+
+/** One thing that a holder wants to do. */
+export const Use = struct(useFields.required, useFields.optional);
+export type Use = TypeOf<typeof Use>;
+
+export const Uses = list(Use, { min: 1, max: limits.listLength });

@@ -1,0 +1,131 @@
+// What a workspace file may say, and the policy that it amounts to.
+import * as E from "fp-ts/lib/Either.js";
+import * as t from "io-ts";
+import { at, type Codec, dictionary, list, object, oneOf, refine, struct, text } from "./codec.js";
+import { digest } from "./digest.js";
+import { type Fault, fail, faultsOf } from "./fault.js";
+import { limits } from "./limits.js";
+import { byText, Name, nameSet, Principal, WorkspaceName } from "./name.js";
+import { FORMAT, type Policy, type ResourcePolicy } from "./policy.js";
+import { type ProviderName, providerNames, providers } from "./provider.js";
+import { quote, suggest } from "./suggestion.js";
+
+export interface ResourceOptions {
+  readonly provider: ProviderName;
+  readonly lock_key?: string;
+  readonly properties?: Readonly<Record<string, unknown>>;
+  readonly operations?: readonly string[];
+  readonly paths?: readonly string[];
+  readonly [option: string]: unknown;
+}
+
+export interface Workspace {
+  readonly name: string;
+  readonly stateDirectory: string;
+  readonly log: string;
+  readonly resources: ReadonlyMap<string, ResourceOptions>;
+  readonly policy: Omit<Policy, "location">;
+}
+
+const Provider = oneOf(providerNames, "a provider");
+const optionCodecs = new Map(
+  providerNames.map((name): [unknown, Codec<unknown>] => {
+    const { required, optional } = providers[name];
+    return [name, struct({ provider: Provider, ...required }, { ...optional, lock_key: Name, properties: object })];
+  }),
+);
+
+function mcpProblem({ command, args, env, url, headers }: Readonly<Record<string, unknown>>): string | undefined {
+  const fits = url === undefined ? command !== undefined && !headers : !command && !args && !env;
+  return fits ? undefined : "needs either command (with args and env) or url (with headers)";
+}
+
+const Resource: Codec<ResourceOptions> = refine(object, (options, context) => {
+  const checked =
+    optionCodecs.get(options.provider)?.validate(options, context) ??
+    Provider.validate(options.provider, at(context, "provider"));
+  if (E.isLeft(checked)) return checked;
+  const problem = options.provider === "mcp" ? mcpProblem(options) : undefined;
+  return problem === undefined ? t.success(options as ResourceOptions) : fail(context, problem);
+});
+
+/** A resource's operations. It reads undecoded input, so that a fault in one option hides no fault elsewhere. */
+function operationsOf(options: unknown): readonly string[] | undefined {
+  if (!t.UnknownRecord.is(options) || !optionCodecs.has(options.provider)) return undefined;
+  const operations = providers[options.provider as ProviderName].operations ?? options.operations;
+  return t.readonlyArray(t.string).is(operations) ? operations : undefined;
+}
+
+/** The codec of one file, whose policy may name only the resources and operations that the file declares. */
+function fileCodec(document: unknown) {
+  const declared = t.UnknownRecord.is(document) && t.UnknownRecord.is(document.resources) ? document.resources : {};
+  const names = Object.keys(declared);
+  const resource = refine(Name, (name, context) =>
+    Object.hasOwn(declared, name) ? t.success(name) : fail(context, "is not a resource", () => suggest(name, names)),
+  );
+  const ceiling = dictionary(resource, (name) => {
+    const operations = operationsOf(declared[name]);
+    return list(operations ? oneOf(operations, `an operation of ${quote(name)}`) : Name, { max: limits.declarations });
+  });
+  return struct(
+    { resources: dictionary(Name, () => Resource) },
+    {
+      workspace: WorkspaceName,
+      state: struct({}, { directory: text(limits.pathLength) }),
+      log: LogAddress,
+      operators: list(Principal, { min: 1, max: limits.listLength }),
+      permissions: ceiling,
+      delegation: ceiling,
+    },
+  );
+}
+
+export const LogAddress = refine(text(limits.pathLength), (address, context) =>
+  // The value is left out of the message because a connection string can hold a password.
+  address === "sqlite" ? t.success(address) : fail(context, 'must be "sqlite"'),
+);
+
+function identityOf(name: string, options: ResourceOptions): Pick<ResourcePolicy, "identity" | "options"> {
+  const sets = { operations: options.operations, paths: options.paths };
+  const normal = {
+    ...options,
+    lock_key: options.lock_key ?? name,
+    ...Object.fromEntries(Object.entries(sets).flatMap(([key, names]) => (names ? [[key, nameSet(names)]] : []))),
+  };
+  const digests = Object.entries(normal)
+    .map(([option, value]) => ({ name: option, digest: digest([name, option, value]) }))
+    .sort((a, b) => byText(a.name, b.name));
+  return { identity: digest(digests), options: digests };
+}
+
+export function decodeWorkspace(document: unknown): E.Either<Fault[], Workspace> {
+  const decoded = fileCodec(document).decode(document);
+  if (E.isLeft(decoded)) return E.left(faultsOf(decoded.left));
+  const file = decoded.right;
+  const name = file.workspace ?? "default";
+  const resources = [...file.resources].map(([resource, options]): ResourcePolicy => {
+    const operations = nameSet(operationsOf(options) ?? []);
+    return {
+      name: resource,
+      provider: options.provider,
+      operations,
+      paths: nameSet(options.paths ?? []),
+      lock_key: options.lock_key ?? resource,
+      ...identityOf(resource, options),
+      permissions: file.permissions ? nameSet(file.permissions.get(resource) ?? []) : operations,
+      delegation: nameSet(file.delegation?.get(resource) ?? []),
+    };
+  });
+  return E.right({
+    name,
+    stateDirectory: file.state?.directory ?? ".ambit",
+    log: file.log ?? "sqlite",
+    resources: file.resources,
+    policy: {
+      format: FORMAT,
+      workspace: name,
+      operators: [...new Set(file.operators ?? ["human:local"])],
+      resources: resources.sort((a, b) => byText(a.name, b.name)),
+    },
+  });
+}
