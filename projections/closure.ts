@@ -1,0 +1,49 @@
+import type { Event } from "../domain/event.js";
+import type { Instant } from "../domain/instant.js";
+import type { Position, ScopeId } from "../domain/name.js";
+import type { ClosedStatus } from "../domain/status.js";
+import { ALL } from "./keys.js";
+import { subtree } from "./scopes.js";
+import type { State } from "./state.js";
+
+/** Why a scope is closed. The first closure to reach a scope is final. */
+export interface Closure {
+  readonly status: ClosedStatus;
+  readonly at: Instant;
+  readonly reason: string | null;
+  readonly position: Position;
+  readonly actor: string;
+  /** The scope that was closed in its own right: this one or an ancestor. */
+  readonly origin: ScopeId;
+}
+
+/** Marks every active scope of a subtree, so that no later question needs to walk up a chain, and lists them. */
+export function closeSubtree(
+  state: State,
+  origin: ScopeId,
+  { position, actor }: Event,
+  cause: Pick<Closure, "status" | "at" | "reason">,
+): ScopeId[] {
+  if (state.scopes.require(origin).closure) return [];
+  const closure = { ...cause, position, actor, origin };
+  const closed: ScopeId[] = [];
+  for (const scope of subtree(state, origin)) {
+    if (scope.closure) continue;
+    state.scopes.update(scope.id, (row) => {
+      row.closure = closure;
+    });
+    state.activeScopes.remove(ALL, scope.position);
+    if (scope.expiresAt !== null) state.deadlines.remove(ALL, { at: scope.expiresAt, kind: "scope", id: scope.id });
+    closed.push(scope.id);
+  }
+  return closed;
+}
+
+export function scopeRevoked(state: State, event: Event<"ScopeRevoked">): void {
+  closeSubtree(state, event.data.id, event, { status: "revoked", at: event.at, reason: event.data.reason ?? null });
+}
+
+export function scopeExpired(state: State, event: Event<"ScopeExpired">): void {
+  const at = state.scopes.require(event.data.id).expiresAt ?? event.at;
+  closeSubtree(state, event.data.id, event, { status: "expired", at, reason: null });
+}

@@ -1,0 +1,20 @@
+import type { Instant } from "../domain/instant.js";
+import { byText, type JobId, type ScopeId } from "../domain/name.js";
+import { ALL } from "./keys.js";
+import type { State } from "./state.js";
+
+/** Something that ends by itself at a set time. */
+export type Deadline = { readonly at: Instant } & (
+  | { readonly kind: "scope"; readonly id: ScopeId }
+  | { readonly kind: "job"; readonly id: JobId }
+);
+
+export const byDeadline = (a: Deadline, b: Deadline): number => byText(a.at, b.at) || byText(a.id, b.id);
+
+export const nextDeadline = (state: State): Deadline | undefined => state.deadlines.first(ALL);
+
+/** The earliest deadline that has passed by `now` and is not in the log yet. */
+export function dueDeadline(state: State, now: Instant): Deadline | undefined {
+  const next = nextDeadline(state);
+  return next && next.at <= now ? next : undefined;
+}

@@ -1,0 +1,51 @@
+import { type Entry, LogDamage, unseal } from "../domain/chain.js";
+import type { Event } from "../domain/event.js";
+import { messageOf } from "../domain/refusal.js";
+import { scopeExpired, scopeRevoked } from "./closure.js";
+import { operatorTokenIssued } from "./credentials.js";
+import { requestDenied } from "./denials.js";
+import { configApplied } from "./invalidation.js";
+import { jobAdmitted, jobCancelRequested, jobEnded } from "./jobs.js";
+import { idempotencyKeyUsed } from "./receipts.js";
+import { scopeIssued } from "./scopes.js";
+import type { State } from "./state.js";
+
+type Folds = { readonly [Type in Event["type"]]: (state: State, event: Event<Type>) => void };
+
+const folds: Folds = {
+  ConfigApplied: configApplied,
+  OperatorTokenIssued: operatorTokenIssued,
+  ScopeIssued: scopeIssued,
+  ScopeRevoked: scopeRevoked,
+  ScopeExpired: scopeExpired,
+  JobAdmitted: jobAdmitted,
+  JobCancelRequested: jobCancelRequested,
+  JobSettled: jobEnded,
+  JobLost: jobEnded,
+  RequestDenied: requestDenied,
+  DenialsCounted: () => {},
+  IdempotencyKeyUsed: idempotencyKeyUsed,
+};
+
+/** An event's effect alone, without its place in the log. */
+export function fold(state: State, event: Event): void {
+  (folds[event.type] as (state: State, event: Event) => void)(state, event);
+}
+
+/** Moves `state` on by one event. */
+export function evolve(state: State, event: Event): void {
+  fold(state, event);
+  state.eventsOfType.append(event.type, event.position);
+  state.tip = { position: event.position, hash: event.hash, at: event.at };
+}
+
+/** Moves `state` on by an entry read from a store, after checking its place in the chain. */
+export function absorb(state: State, entry: Entry): Event {
+  try {
+    const event = unseal(state.tip, entry);
+    evolve(state, event);
+    return event;
+  } catch (error) {
+    throw error instanceof LogDamage ? error : new LogDamage(entry.position, messageOf(error));
+  }
+}

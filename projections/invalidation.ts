@@ -1,0 +1,37 @@
+// Config-identity invalidation: a scope was issued for the resources as they were, and ends when one becomes another.
+import type { Event } from "../domain/event.js";
+import { type Policy, resourceChanges } from "../domain/policy.js";
+import { closeSubtree } from "./closure.js";
+import { endOperatorToken } from "./credentials.js";
+import { arrange } from "./policy.js";
+import { activeScopes, type Scope } from "./scopes.js";
+import type { State } from "./state.js";
+
+/** The active scopes that `next` invalidates by themselves, oldest first, each with the reason. */
+function invalidatedBy(state: State, next: Policy): [Scope, string][] {
+  const { source } = state.policy;
+  if (source === null) return [];
+  if (source.location !== next.location) {
+    return Array.from(activeScopes(state), (scope) => [scope, "the workspace file or the state directory moved"]);
+  }
+  const reasons = new Map<string, string>();
+  for (const { resource, change, options } of resourceChanges(source, next)) {
+    if (change === "removed") reasons.set(resource, `${resource} was removed`);
+    if (change === "identity") reasons.set(resource, `${resource} changed its ${options.join(", ")}`);
+  }
+  if (reasons.size === 0) return [];
+  return [...activeScopes(state)].flatMap((scope): [Scope, string][] => {
+    const causes = scope.grants.flatMap((grant) => reasons.get(grant.resource) ?? []);
+    return causes.length > 0 ? [[scope, causes.join("; ")]] : [];
+  });
+}
+
+export function configApplied(state: State, event: Event<"ConfigApplied">): void {
+  const invalidated = invalidatedBy(state, event.data).flatMap(([scope, reason]) =>
+    closeSubtree(state, scope.id, event, { status: "invalidated", at: event.at, reason }),
+  );
+  for (const operator of state.policy.operators) {
+    if (!event.data.operators.includes(operator)) endOperatorToken(state, operator);
+  }
+  state.policy = { ...arrange(event.data), position: event.position, previous: state.policy.source, invalidated };
+}

@@ -1,0 +1,43 @@
+import { type Access, operatorAccess } from "../domain/authority.js";
+import { type Position, type ScopeId, START } from "../domain/name.js";
+import type { Policy, ResourcePolicy } from "../domain/policy.js";
+import { providers } from "../domain/provider.js";
+import type { ViewKind } from "../domain/view.js";
+
+export interface Resource extends ResourcePolicy {
+  readonly views: ViewKind | null;
+  /** What an operator may use and delegate, which bounds everyone else. */
+  readonly ceiling: Access;
+}
+
+/** The latest `ConfigApplied`, arranged for look-ups. */
+export interface AppliedPolicy {
+  readonly position: Position;
+  readonly source: Policy | null;
+  /** The policy that it replaced, and the scopes that it closed. */
+  readonly previous: Policy | null;
+  readonly invalidated: readonly ScopeId[];
+  readonly operators: readonly string[];
+  /** In order of name. */
+  readonly resources: ReadonlyMap<string, Resource>;
+}
+
+export const NO_POLICY: AppliedPolicy = {
+  position: START,
+  source: null,
+  previous: null,
+  invalidated: [],
+  operators: [],
+  resources: new Map(),
+};
+
+export const arrange = (source: Policy): Pick<AppliedPolicy, "source" | "operators" | "resources"> => ({
+  source,
+  operators: source.operators,
+  resources: new Map(
+    source.resources.map((resource) => [
+      resource.name,
+      { ...resource, views: providers[resource.provider].views, ceiling: operatorAccess(resource) },
+    ]),
+  ),
+});

@@ -1,0 +1,90 @@
+// Delegation lineage: who issued which scope to whom.
+import { type Access, granted, NO_ACCESS, taskAccess } from "../domain/authority.js";
+import type { Event } from "../domain/event.js";
+import type { TaskGrant } from "../domain/grant.js";
+import type { Instant } from "../domain/instant.js";
+import { type Position, type ScopeId, START } from "../domain/name.js";
+import type { ScopeStatus } from "../domain/status.js";
+import { WHOLE_RESOURCE } from "../domain/view.js";
+import type { Closure } from "./closure.js";
+import { ALL, type All } from "./keys.js";
+import type { State } from "./state.js";
+
+export interface Scope {
+  readonly id: ScopeId;
+  readonly position: Position;
+  readonly kind: "task";
+  readonly parent: ScopeId | null;
+  /** Its ancestors from the top down, and then itself. */
+  readonly chain: readonly ScopeId[];
+  readonly name: string | null;
+  readonly issuedBy: string;
+  readonly createdAt: Instant;
+  readonly grants: readonly TaskGrant[];
+  /** For each grant, what the chain's tasks leave of it. The chain's source narrows this further when asked. */
+  readonly issued: readonly Access[];
+  /** Its own expiry, if it has one. */
+  readonly expiresAt: Instant | null;
+  /** The nearest scope of its chain that has an expiry of its own. */
+  readonly expiresWith: ScopeId | null;
+  readonly closure: Closure | null;
+}
+
+export function issuedAccess(scope: Scope, resource: string): Access {
+  return scope.issued[scope.grants.findIndex((grant) => grant.resource === resource)] ?? NO_ACCESS;
+}
+
+function foldGrant(state: State, parent: Scope | null, grant: TaskGrant): Access {
+  const resource = state.policy.resources.get(grant.resource);
+  if (!resource) return NO_ACCESS;
+  if (!parent) return granted(resource, grant, WHOLE_RESOURCE);
+  const above = issuedAccess(parent, grant.resource);
+  return taskAccess(granted(resource, grant, above.view), above);
+}
+
+export function scopeIssued(state: State, { data, position, at, actor }: Event<"ScopeIssued">): void {
+  const parent = data.parent === null ? null : state.scopes.require(data.parent);
+  if (parent?.closure) throw new Error(`it issues a scope under ${parent.id}, which is closed`);
+  const { id } = data;
+  const chain = parent ? [...parent.chain, id] : [id];
+  state.scopes.insert(id, {
+    id,
+    position,
+    kind: data.kind,
+    parent: data.parent,
+    chain,
+    name: data.name,
+    issuedBy: actor,
+    createdAt: at,
+    grants: data.grants,
+    issued: data.grants.map((grant) => foldGrant(state, parent, grant)),
+    expiresAt: data.expires_at,
+    expiresWith: data.expires_at === null ? (parent?.expiresWith ?? null) : id,
+    closure: null,
+  });
+  state.scopeAt.set(position, id);
+  state.scopesUnder.append(ALL, position);
+  for (const link of chain) state.scopesUnder.append(link, position);
+  state.activeScopes.add(ALL, position);
+  state.credentials.insert(data.token_hash, { kind: "scope", id });
+  if (data.expires_at !== null) state.deadlines.add(ALL, { at: data.expires_at, kind: "scope", id });
+}
+
+export const statusOf = (scope: Scope): ScopeStatus => scope.closure?.status ?? "active";
+
+export const expiryOf = (state: State, scope: Scope): Instant | null =>
+  scope.expiresWith === null ? null : state.scopes.require(scope.expiresWith).expiresAt;
+
+/** Whether `scope` is `top` or lies below it. */
+export const isWithin = (scope: Scope, top: Scope): boolean => scope.chain[top.chain.length - 1] === top.id;
+
+function* scopesAt(state: State, positions: Iterable<Position>): Generator<Scope> {
+  for (const position of positions) yield state.scopes.require(state.scopeAt.require(position));
+}
+
+/** A scope and all below it, or every scope, oldest first. */
+export const subtree = (state: State, top: ScopeId | All, after = START): Generator<Scope> =>
+  scopesAt(state, state.scopesUnder.after(top, after));
+
+export const activeScopes = (state: State, after = START): Generator<Scope> =>
+  scopesAt(state, state.activeScopes.after(ALL, after));

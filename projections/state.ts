@@ -1,0 +1,63 @@
+import { EMPTY_LOG, type Tip } from "../domain/chain.js";
+import type { EventType } from "../domain/event.js";
+import type { Instant } from "../domain/instant.js";
+import type { JobId, Position, ScopeId } from "../domain/name.js";
+import type { Credential } from "./credentials.js";
+import { byDeadline, type Deadline } from "./deadlines.js";
+import type { Job } from "./jobs.js";
+import type { All } from "./keys.js";
+import { type AppliedPolicy, NO_POLICY } from "./policy.js";
+import type { Receipt } from "./receipts.js";
+import type { Scope } from "./scopes.js";
+import { type Container, Index, Series, Table } from "./tables.js";
+
+const byPosition = (a: Position, b: Position): number => a - b;
+
+const emptyTables = () => ({
+  scopes: new Table<ScopeId, Scope>(),
+  scopeAt: new Table<Position, ScopeId>(),
+  /** Each scope's subtree, itself included. */
+  scopesUnder: new Series<ScopeId | All>(),
+  activeScopes: new Index<All, Position>(byPosition),
+
+  jobs: new Table<JobId, Job>(),
+  jobAt: new Table<Position, JobId>(),
+  /** The jobs of each scope's subtree. */
+  jobsUnder: new Series<ScopeId | All>(),
+  runningJobs: new Index<All, Position>(byPosition),
+
+  /** By token hash. */
+  credentials: new Table<string, Credential>(),
+  /** The hash of each operator's present token. */
+  operatorTokens: new Table<string, { readonly hash: string | null }>(),
+
+  deadlines: new Index<All, Deadline>(byDeadline),
+  receipts: new Table<string, Receipt>(),
+  /** When each actor's latest recorded denials were. */
+  denials: new Table<string, readonly Instant[]>(),
+  eventsOfType: new Series<EventType>(),
+});
+
+type Tables = ReturnType<typeof emptyTables>;
+const tableNames = Object.keys(emptyTables()) as (keyof Tables)[];
+
+/** Everything that the log up to `tip` amounts to. It does not depend on the time: expiries are events too. */
+export interface State extends Readonly<Tables> {
+  tip: Tip;
+  policy: AppliedPolicy;
+}
+
+export const emptyState = (): State => ({ tip: EMPTY_LOG, policy: NO_POLICY, ...emptyTables() });
+
+/** A state that can move on from `base` without touching it. It is void once `base` has moved. */
+export function overlay(base: State): State {
+  const state = { ...base };
+  for (const name of tableNames) (state as Record<keyof Tables, Container>)[name] = base[name].overlay();
+  return state;
+}
+
+export function merge(base: State, changed: State): void {
+  for (const name of tableNames) changed[name].merge();
+  base.tip = changed.tip;
+  base.policy = changed.policy;
+}
