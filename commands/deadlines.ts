@@ -1,0 +1,12 @@
+import type { Draft } from "../domain/event.js";
+import type { Deadline } from "../projections/deadlines.js";
+
+/** The event that a passed deadline becomes. */
+export function decideDeadline(deadline: Deadline): Draft {
+  switch (deadline.kind) {
+    case "scope":
+      return { type: "ScopeExpired", data: { id: deadline.id } };
+    case "job":
+      return { type: "JobLost", data: { id: deadline.id } };
+  }
+}

@@ -1,0 +1,62 @@
+import { type Entry, eventOf, seal, type Tip } from "../../domain/chain.js";
+import type { Draft, Event } from "../../domain/event.js";
+import { type Instant, instantAt, later } from "../../domain/instant.js";
+import { limits } from "../../domain/limits.js";
+import { SYSTEM } from "../../domain/name.js";
+import { AmbitError } from "../../domain/refusal.js";
+import { dueDeadline } from "../../projections/deadlines.js";
+import { evolve } from "../../projections/evolve.js";
+import { overlay, type State } from "../../projections/state.js";
+import { decideDeadline } from "../deadlines.js";
+
+/** Engine time never runs behind the log, so setting a clock back revives nothing. */
+export const engineTime = (state: State, clock: () => number): Instant => later(instantAt(clock()), state.tip.at);
+
+/** What is kept or sent must fit in a message on every transport. */
+export function requireFits(text: string, what: string): number {
+  const bytes = Buffer.byteLength(text);
+  if (bytes <= limits.messageBytes) return bytes;
+  const message = `${what} would take ${bytes} bytes, and the limit is ${limits.messageBytes}`;
+  throw new AmbitError({ code: "too_large", message });
+}
+
+const FULL_AT = { events: 1000, bytes: 4 * 1024 * 1024 };
+
+/** The events of one commit, and the state that they lead to. Nobody else sees either until the commit is durable. */
+export class Batch {
+  readonly state: State;
+  readonly expected: Tip;
+  readonly entries: Entry[] = [];
+  readonly events: Event[] = [];
+  #bytes = 0;
+
+  constructor(
+    base: State,
+    readonly now: Instant,
+  ) {
+    this.state = overlay(base);
+    this.expected = base.tip;
+  }
+
+  get full(): boolean {
+    return this.entries.length >= FULL_AT.events || this.#bytes >= FULL_AT.bytes;
+  }
+
+  append(actor: string, draft: Draft): Event {
+    const entry = seal(this.state.tip, draft, actor, this.now);
+    this.#bytes += requireFits(entry.body, "the event");
+    this.entries.push(entry);
+    // Evolving from the stored text makes the live state the very one that a replay gives.
+    const event = eventOf(entry);
+    this.events.push(event);
+    evolve(this.state, event);
+    return event;
+  }
+
+  /** Records the deadlines that have passed, until none is left or the batch is full. */
+  passTime(): void {
+    for (let due = dueDeadline(this.state, this.now); due && !this.full; due = dueDeadline(this.state, this.now)) {
+      this.append(SYSTEM, decideDeadline(due));
+    }
+  }
+}

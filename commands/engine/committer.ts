@@ -1,0 +1,113 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import type { Entry } from "../../domain/chain.js";
+import type { Position } from "../../domain/name.js";
+import { messageOf } from "../../domain/refusal.js";
+import type { Ports } from "../ports.js";
+import { Batch, engineTime } from "./batch.js";
+import type { Follower } from "./follower.js";
+import { PATIENCE_MS, unavailable, within } from "./patience.js";
+
+/** Decides one command on a batch. It runs again on a new batch after a conflict, so it may change nothing else. */
+export type Step<A> = (batch: Batch) => A;
+
+interface Pending {
+  readonly step: Step<unknown>;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+const MOST_COMMANDS = 1000;
+const LONGEST_BACKOFF_MS = 8;
+
+/** Group commit: commands that arrive together are decided in turn and share one append. */
+export class Committer {
+  #queue: Pending[] = [];
+  #working = false;
+
+  constructor(
+    private readonly follower: Follower,
+    private readonly ports: Pick<Ports, "log" | "clock">,
+  ) {}
+
+  /** Resolves to what `step` gave, once its events and every deadline before them are durable. */
+  submit<A>(step: Step<A>): Promise<A> {
+    return new Promise<A>((resolve, reject) => {
+      this.#queue.push({ step, resolve, reject });
+      if (!this.#working) void this.#work();
+    });
+  }
+
+  async #work(): Promise<void> {
+    this.#working = true;
+    while (this.#queue.length > 0) {
+      await nextTurn();
+      const group = this.#queue.splice(0, MOST_COMMANDS);
+      try {
+        await this.#commit(group);
+      } catch (error) {
+        for (const pending of group) pending.reject(error);
+        // Those behind would each wait out the same outage, and so answer too late.
+        const behind = this.#queue.splice(0);
+        for (const pending of behind) pending.reject(unavailable(`nothing was changed, because ${messageOf(error)}`));
+      }
+    }
+    this.#working = false;
+  }
+
+  /** Commits `group`, removing each command from it as it is answered. */
+  async #commit(group: Pending[]): Promise<void> {
+    let [deadline, conflicts] = [performance.now() + PATIENCE_MS, 0];
+    while (group.length > 0) {
+      await within(deadline - performance.now(), this.follower.confirm());
+      const { batch, results } = this.#decide(group);
+      if (batch.entries.length === 0 || (await this.#append(batch, deadline))) {
+        for (const [index, pending] of group.splice(0, results.length).entries()) pending.resolve(results[index]);
+        [deadline, conflicts] = [performance.now() + PATIENCE_MS, 0];
+      } else {
+        await sleep(Math.random() * Math.min(++conflicts, LONGEST_BACKOFF_MS));
+        if (performance.now() > deadline) throw unavailable("another process kept the log busy");
+      }
+    }
+  }
+
+  /** Decides as many commands as fit. One that throws is refused alone, and whatever it began is dropped. */
+  #decide(group: Pending[]): { batch: Batch; results: unknown[] } {
+    const { state } = this.follower;
+    const batch = new Batch(state, engineTime(state, this.ports.clock));
+    batch.passTime();
+    const results: unknown[] = [];
+    while (results.length < group.length && !batch.full) {
+      const [pending, size] = [group[results.length] as Pending, batch.entries.length];
+      try {
+        results.push(pending.step(batch));
+      } catch (error) {
+        group.splice(results.length, 1);
+        pending.reject(error);
+        if (batch.entries.length > size) return this.#decide(group);
+      }
+    }
+    return { batch, results };
+  }
+
+  /** False after a conflict. */
+  async #append(batch: Batch, deadline: number): Promise<boolean> {
+    const { log } = this.ports;
+    try {
+      const outcome = await within(deadline - performance.now(), log.append(batch.expected, batch.entries));
+      if (outcome === "conflict") return false;
+    } catch (error) {
+      // An append can fail and still have committed.
+      if (!(await this.#landed(batch.entries.at(-1) as Entry))) {
+        throw unavailable(messageOf(error), "retry; with the same idempotency_key that is always safe");
+      }
+    }
+    this.follower.accept(batch);
+    return true;
+  }
+
+  async #landed({ position, hash }: Entry): Promise<boolean> {
+    const read = this.ports.log.read((position - 1) as Position, 1);
+    const [found] = await within(PATIENCE_MS / 8, read).catch(() => []);
+    return found?.hash === hash;
+  }
+}

@@ -1,0 +1,32 @@
+import { messageOf } from "../../domain/refusal.js";
+import type { Committer } from "./committer.js";
+
+const MINUTE_MS = 60_000;
+
+/** Counts the denials past the limit, and writes one event a minute for each actor that has any. */
+export class DenialTally {
+  readonly #counts = new Map<string, number>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly committer: Committer,
+    private readonly warn: (message: string) => void,
+  ) {}
+
+  add(actor: string): void {
+    this.#counts.set(actor, (this.#counts.get(actor) ?? 0) + 1);
+    this.#timer ??= setTimeout(() => this.flush(), MINUTE_MS).unref();
+  }
+
+  async flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const writes = [...this.#counts].map(([actor, count]) =>
+      this.committer
+        .submit((batch) => batch.append(actor, { type: "DenialsCounted", data: { count } }))
+        .catch((error) => this.warn(`${count} denials of ${actor} were not recorded: ${messageOf(error)}`)),
+    );
+    this.#counts.clear();
+    await Promise.all(writes);
+  }
+}

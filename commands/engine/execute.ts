@@ -1,0 +1,84 @@
+// One command on a batch: authenticate, look up its idempotency key, decide, append, reply.
+import { randomBytes } from "node:crypto";
+import * as E from "fp-ts/lib/Either.js";
+import { customAlphabet } from "nanoid";
+import { digest } from "../../domain/digest.js";
+import { httpStatus, type Outcome, type Refusal, refuse } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { hashToken, TOKEN_BYTES, tokenFrom } from "../../domain/token.js";
+import { mayRecordDenial } from "../../projections/denials.js";
+import { type Receipt, receiptFor } from "../../projections/receipts.js";
+import { actorOf, admit, type Caller, type Credential, identify } from "../caller.js";
+import type { Ports } from "../ports.js";
+import type { Arguments, CommandRequest } from "../request.js";
+import { type Batch, requireFits } from "./batch.js";
+import { failure, type Reply, success } from "./message.js";
+
+export interface Call {
+  readonly request: CommandRequest;
+  readonly credential: Credential;
+  readonly args: Arguments;
+}
+
+export interface Executed extends Reply {
+  /** The actor, if this was a denial that the limit kept out of the log. */
+  readonly unrecorded?: string;
+}
+
+const randomId = customAlphabet("0123456789abcdefghijklmnopqrstuvwxyz", 16);
+
+function repeat({ request, args }: Call, receipt: Receipt): Outcome<Arguments> {
+  if (receipt.request === request.name && receipt.digest === digest(args)) {
+    const token = request.mints?.token && null;
+    return E.right({ ...receipt.result, token, position: receipt.position, replayed: true });
+  }
+  const message = `the idempotency key ${quote(String(args.idempotency_key))} was used for a different request`;
+  return refuse("idempotency_conflict", message, { field: "idempotency_key" });
+}
+
+function carryOut(batch: Batch, ports: Ports, caller: Caller, call: Call): Outcome<Arguments> {
+  const { request, args } = call;
+  const { state, now } = batch;
+  const admitted = admit(caller, request);
+  if (E.isLeft(admitted)) return admitted;
+
+  const actor = actorOf(caller);
+  const key = args.idempotency_key as string | undefined;
+  const receipt = key === undefined ? undefined : receiptFor(state, actor, key);
+  if (receipt) return repeat(call, receipt);
+
+  const input = request.prepare?.(ports, args) ?? E.right(args);
+  if (E.isLeft(input)) return input;
+  const { mints = {} } = request;
+  const token = mints.token && tokenFrom(mints.token, randomBytes(TOKEN_BYTES));
+  const id = mints.id ? `${mints.id}_${randomId()}` : "";
+  const command = { caller, args: input.right, now, id, tokenHash: token ? hashToken(token) : "" };
+  const drafts = request.decide(state, command);
+  if (E.isLeft(drafts)) return drafts;
+
+  const events = drafts.right.map((draft) => batch.append(actor, draft));
+  const result = request.reply(state, command, events);
+  if (key !== undefined) {
+    const data = { owner: actor, key, request: request.name, digest: digest(args), result };
+    batch.append(actor, { type: "IdempotencyKeyUsed", data });
+  }
+  return E.right({ ...result, token, position: state.tip.position, replayed: false });
+}
+
+function refused(batch: Batch, actor: string, request: string, refusal: Refusal): Executed {
+  const { code, message } = refusal;
+  if (httpStatus[code] !== 403) return failure(refusal);
+  if (!mayRecordDenial(batch.state, actor, batch.now)) return { ...failure(refusal), unrecorded: actor };
+  batch.append(actor, { type: "RequestDenied", data: { request, code, message } });
+  return failure(refusal);
+}
+
+export function execute(batch: Batch, ports: Ports, call: Call): Executed {
+  const caller = identify(batch.state, call.credential);
+  if (E.isLeft(caller)) return failure(caller.left);
+  const outcome = carryOut(batch, ports, caller.right, call);
+  if (E.isLeft(outcome)) return refused(batch, actorOf(caller.right), call.request.name, outcome.left);
+  const reply = success(outcome.right);
+  requireFits(reply.text, "the reply");
+  return reply;
+}

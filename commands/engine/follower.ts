@@ -1,0 +1,85 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { type Observable, Subject } from "rxjs";
+import { LogDamage } from "../../domain/chain.js";
+import type { Event } from "../../domain/event.js";
+import { absorb } from "../../projections/evolve.js";
+import { emptyState, merge, type State } from "../../projections/state.js";
+import type { LogReader } from "../ports.js";
+import { entriesBetween } from "../reading.js";
+import type { Batch } from "./batch.js";
+import { PATIENCE_MS, within } from "./patience.js";
+
+/** Keeps the committed state level with the log. */
+export class Follower {
+  readonly state: State = emptyState();
+  readonly #committed = new Subject<readonly Event[]>();
+  #damage: LogDamage | undefined;
+  #underWay: Promise<unknown> = Promise.resolve();
+  #waiting: Promise<void> | undefined;
+
+  constructor(private readonly log: LogReader) {}
+
+  /** Events once they are durable and in `state`, from this process or another. It fails if the log is damaged. */
+  get committed(): Observable<readonly Event[]> {
+    return this.#committed;
+  }
+
+  /**
+   * Resolves once `state` holds everything that was acknowledged, anywhere, before this call. Callers share a reading
+   * of the head, but never one that began before they asked.
+   */
+  confirm(): Promise<void> {
+    if (this.#waiting) return this.#waiting;
+    const round = this.#underWay
+      .then(() => nextTurn())
+      .then(() => {
+        this.#waiting = undefined;
+        return this.catchUp();
+      });
+    const bounded = within(PATIENCE_MS, round);
+    this.#waiting = bounded;
+    this.#underWay = bounded.catch(() => {});
+    return bounded;
+  }
+
+  /** The same with no time limit, for loading a long log. */
+  async catchUp(): Promise<void> {
+    if (this.#damage) throw this.#damage;
+    try {
+      await this.#readToHead();
+    } catch (error) {
+      if (error instanceof LogDamage) {
+        this.#damage = error;
+        this.#committed.error(error);
+      }
+      throw error;
+    }
+  }
+
+  async #readToHead(): Promise<void> {
+    const { state } = this;
+    const known = state.tip;
+    const head = await this.log.head();
+    // A lost revocation would restore access, so a log that shrinks or changes is never followed.
+    if (head.position < known.position) {
+      throw new LogDamage(head.position + 1, `the log ends before it, but had reached ${known.position}`);
+    }
+    if (head.position === known.position && head.hash !== known.hash) {
+      throw new LogDamage(head.position, "the event has been replaced");
+    }
+    if (head.position <= state.tip.position) return;
+    for await (const entries of entriesBetween(this.log, state.tip.position, head.position)) {
+      if (this.#damage) throw this.#damage;
+      // Our own commit may have been merged while the read was under way.
+      const fresh = entries.filter((entry) => entry.position > state.tip.position);
+      this.#committed.next(fresh.map((entry) => absorb(state, entry)));
+    }
+  }
+
+  /** Takes in a batch that is now durable, unless reading the log got there first. */
+  accept(batch: Batch): void {
+    if (this.state.tip !== batch.expected) return;
+    merge(this.state, batch.state);
+    this.#committed.next(batch.events);
+  }
+}

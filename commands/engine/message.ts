@@ -1,0 +1,46 @@
+// The engine takes JSON text and gives JSON text. So every transport, the embedded one too, meets the same limits,
+// and no caller ever holds a reference into the state.
+import * as E from "fp-ts/lib/Either.js";
+import { decode, invalidRequest } from "../../domain/fault.js";
+import { jsonFault } from "../../domain/json.js";
+import { limits } from "../../domain/limits.js";
+import { httpStatus, messageOf, type Outcome, type Refusal, refuse } from "../../domain/refusal.js";
+import { quote, suggest } from "../../domain/suggestion.js";
+import { requests } from "../catalogue.js";
+import type { Arguments, Request } from "../request.js";
+
+export type Body = string | Uint8Array;
+
+export interface Reply {
+  readonly status: number;
+  readonly text: string;
+}
+
+export const success = (result: Arguments): Reply => ({ status: 200, text: JSON.stringify(result) });
+
+export const failure = (error: Refusal): Reply => ({ status: httpStatus[error.code], text: JSON.stringify({ error }) });
+
+export const TOO_LARGE: Refusal = {
+  code: "too_large",
+  message: `the request is larger than the limit of ${limits.requestBytes / 1024} KiB`,
+};
+
+export function requestNamed(name: string): Outcome<Request> {
+  const request = requests.get(name);
+  if (request) return E.right(request);
+  return refuse("not_found", `there is no request named ${quote(name)}`, { hint: suggest(name, [...requests.keys()]) });
+}
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+export function argumentsOf(request: Request, body: Body): Outcome<Arguments> {
+  if (Buffer.byteLength(body) > limits.requestBytes) return E.left(TOO_LARGE);
+  let value: unknown;
+  try {
+    value = body.length === 0 ? {} : JSON.parse(typeof body === "string" ? body : utf8.decode(body));
+  } catch (error) {
+    return refuse("invalid_request", `the request is not valid JSON: ${messageOf(error)}`);
+  }
+  const fault = jsonFault(value, request.kind === "command");
+  return fault ? E.left(invalidRequest(fault)) : decode(request.args, value);
+}

@@ -1,0 +1,47 @@
+// What the engine needs from the world.
+import type { Observable } from "rxjs";
+import type { Entry, Head } from "../domain/chain.js";
+import type { Position } from "../domain/name.js";
+import type { Policy } from "../domain/policy.js";
+import type { Outcome } from "../domain/refusal.js";
+import type { ResourceOptions } from "../domain/workspace.js";
+
+export interface LogReader {
+  /** The newest entry's position and hash, no older than any append that was acknowledged before this call. */
+  head(): Promise<Head>;
+  /** Up to `limit` entries past `after`, in order. It may give fewer to bound memory, but none only at the end. */
+  read(after: Position, limit: number): Promise<readonly Entry[]>;
+}
+
+/** One totally ordered stream. A store keeps entries as they are; the engine checks the chain. */
+export interface EventLog extends LogReader {
+  /**
+   * Appends all of `entries` durably if the head is `expected`, and otherwise none. A conflict is certain to have
+   * written nothing. After a rejection only the log can tell.
+   */
+  append(expected: Head, entries: readonly Entry[]): Promise<"appended" | "conflict">;
+  /** The head's position: on subscription, and whenever any process has moved it. */
+  follow(): Observable<Position>;
+  close(): Promise<void>;
+}
+
+export interface LoadedWorkspace {
+  readonly policy: Policy;
+  /** The options themselves, which the log does not hold. */
+  readonly resources: ReadonlyMap<string, ResourceOptions>;
+}
+
+export interface WorkspaceSource {
+  /** The file as this process last read it without fault. */
+  current(): LoadedWorkspace;
+  reload(): Outcome<LoadedWorkspace>;
+}
+
+export interface Ports {
+  readonly log: EventLog;
+  readonly workspace: WorkspaceSource;
+  /** Milliseconds since 1970. */
+  readonly clock: () => number;
+  /** Tells the operator of trouble that no caller is waiting to hear about. */
+  readonly warn: (message: string) => void;
+}

@@ -1,0 +1,115 @@
+// How a request is declared. Routes, subjects, CLI verbs, the client and the reference are all made from this.
+import { boolean, type Codec, described, type Fields, type Struct, struct } from "../domain/codec.js";
+import type { Draft, Event } from "../domain/event.js";
+import type { Instant } from "../domain/instant.js";
+import { Name, Position } from "../domain/name.js";
+import type { Outcome } from "../domain/refusal.js";
+import type { TokenKind } from "../domain/token.js";
+import type { State } from "../projections/state.js";
+import type { Caller, Callers } from "./caller.js";
+import type { Ports } from "./ports.js";
+
+export interface Asked<Args> {
+  readonly caller: Caller;
+  readonly args: Args;
+}
+
+/** Everything that a decider needs besides the state. It reads no clock and no random source. */
+export interface Command<Args> extends Asked<Args> {
+  readonly now: Instant;
+  /** For a request that `mints` them. */
+  readonly id: string;
+  readonly tokenHash: string;
+}
+
+type None = Record<never, never>;
+
+interface Declaration<N extends string, R extends Fields, O extends Fields, Result extends Fields> {
+  readonly name: N;
+  readonly description: string;
+  readonly callers: Callers;
+  readonly required?: R;
+  readonly optional?: O;
+  readonly result: Result;
+  readonly example: Readonly<Record<string, unknown>>;
+}
+
+interface Deciding<Args, Input, Result> {
+  readonly mints?: { readonly id?: string; readonly token?: TokenKind };
+  /** Gathers what the decision needs from outside, once the caller is known to be allowed. */
+  prepare?(ports: Ports, args: Args): Outcome<Input>;
+  decide(state: State, command: Command<NoInfer<Input>>): Outcome<readonly Draft[]>;
+  /** Reads the result off the state that the events led to. The engine adds the token. */
+  reply(state: State, command: Command<NoInfer<Input>>, events: readonly Event[]): Omit<Result, "token">;
+}
+
+interface Answering<Args, Result> {
+  /** Whatever it reads from `state`, it reads before it first waits. */
+  answer(state: State, asked: Asked<Args>, ports: Ports): Outcome<Result> | Promise<Outcome<Result>>;
+}
+
+interface Signature<N extends string, Args, Result> {
+  readonly name: N;
+  readonly description: string;
+  readonly callers: Callers;
+  readonly args: Codec<Args>;
+  readonly result: Codec<Result>;
+  readonly example: Readonly<Record<string, unknown>>;
+}
+
+export type Arguments = Readonly<Record<string, unknown>>;
+export type CommandRequest = { readonly kind: "command" } & Signature<string, Arguments, unknown> &
+  Deciding<Arguments, unknown, Arguments>;
+export type QueryRequest = { readonly kind: "query" } & Signature<string, Arguments, unknown> &
+  Answering<Arguments, Arguments>;
+export type Request = CommandRequest | QueryRequest;
+
+/** A request that remembers its own name and types, for the typed client. */
+export type Typed<Kind extends Request, N extends string, Args, Result> = Kind & {
+  readonly name: N;
+  readonly types?: { readonly args: Args; readonly result: Result };
+};
+
+const position = described(Position, "The position in the log that this answer holds for");
+const commandArgs = { idempotency_key: described(Name, "Makes a retry return the first result") };
+const commandResult = { replayed: described(boolean, "True if this is the stored result of an earlier request") };
+
+export function command<
+  const N extends string,
+  Result extends Fields,
+  R extends Fields = None,
+  O extends Fields = None,
+  Input = Struct<R, O>,
+>(declared: Declaration<N, R, O, Result> & Deciding<NoInfer<Struct<R, O>>, Input, NoInfer<Struct<Result, None>>>) {
+  return {
+    ...declared,
+    kind: "command",
+    args: struct(declared.required ?? {}, { ...declared.optional, ...commandArgs }),
+    result: struct({ ...declared.result, position, ...commandResult }),
+  } as unknown as Typed<
+    CommandRequest,
+    N,
+    Struct<R, O & typeof commandArgs>,
+    Struct<Result & typeof commandResult & { position: typeof position }, None>
+  >;
+}
+
+export function query<
+  const N extends string,
+  Result extends Fields,
+  R extends Fields = None,
+  O extends Fields = None,
+  Extra extends Fields = None,
+>(
+  declared: Declaration<N, R, O, Result> & { readonly resultMayHave?: Extra } & Answering<
+      Struct<R, O>,
+      NoInfer<Struct<Result, Extra>>
+    >,
+) {
+  return {
+    ...declared,
+    kind: "query",
+    args: struct(declared.required ?? {}, declared.optional),
+    result: struct({ ...declared.result, position }, declared.resultMayHave),
+  } as unknown as Typed<QueryRequest, N, Struct<R, O>, Struct<Result & { position: typeof position }, Extra>>;
+}

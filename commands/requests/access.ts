@@ -1,0 +1,98 @@
+import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
+import { described, list, nullable, object, oneOf, string, struct } from "../../domain/codec.js";
+import { Name, ScopeId } from "../../domain/name.js";
+import type { Outcome } from "../../domain/refusal.js";
+import { useFields } from "../../domain/use.js";
+import {
+  accessOf,
+  evaluate,
+  type Holder,
+  holderOf,
+  operationsIn,
+  Permission,
+  permissionsOf,
+  resourcesOf,
+  verdictFields,
+} from "../../projections/permissions.js";
+import type { Resource } from "../../projections/policy.js";
+import type { State } from "../../projections/state.js";
+import { findScope } from "../lookup.js";
+import { pageArgs, pageOf, pageOfList } from "../page.js";
+import type { LoadedWorkspace } from "../ports.js";
+import { ScopeReply, scopeReply } from "../replies.js";
+import { type Asked, query } from "../request.js";
+
+const about = { scope: described(ScopeId, "Ask about this scope instead of yourself") };
+
+const subjectOf = (state: State, { caller, args }: Asked<{ scope?: ScopeId }>): Outcome<Holder> =>
+  args.scope === undefined ? E.right(caller) : E.map(holderOf)(findScope(state, caller, args.scope, "scope"));
+
+export const check = query({
+  name: "check",
+  description: "Ask whether an operation is allowed now; nothing is recorded",
+  callers: "holders",
+  required: useFields.required,
+  optional: { ...useFields.optional, ...about },
+  result: verdictFields.required,
+  resultMayHave: verdictFields.optional,
+  example: { resource: "inputs", operation: "data.read", path: "notes.txt" },
+  answer(state, asked) {
+    const subject = subjectOf(state, asked);
+    return E.isLeft(subject) ? subject : E.right(evaluate(state, subject.right, asked.args));
+  },
+});
+
+export const accessInspect = query({
+  name: "access.inspect",
+  description: "Show effective permissions: what may be used and delegated now",
+  callers: "holders",
+  optional: about,
+  result: {
+    mode: oneOf(["operator", "scope"], "a mode"),
+    scope: nullable(ScopeReply),
+    powers: list(string),
+    resources: list(Permission),
+  },
+  example: {},
+  answer: (state, asked) =>
+    pipe(
+      subjectOf(state, asked),
+      E.map((subject) => ({
+        mode: subject.kind,
+        scope: subject.kind === "scope" ? scopeReply(state, subject.scope) : null,
+        powers: [],
+        resources: permissionsOf(state, subject),
+      })),
+    ),
+});
+
+/** Properties are not in the log, so they come from this process's file, and only if it describes the same resource. */
+function operatorDetails(resource: Resource, file: LoadedWorkspace, identities: ReadonlySet<string>) {
+  const properties = identities.has(resource.identity) ? (file.resources.get(resource.name)?.properties ?? {}) : null;
+  return { provider: resource.provider, supported: resource.operations, properties };
+}
+
+export const resourceList = query({
+  name: "resource.list",
+  description: "List the resources that you can see",
+  callers: "holders",
+  optional: pageArgs,
+  result: pageOf(
+    struct(
+      { name: Name, operations: list(Name), delegation: list(Name) },
+      { provider: string, supported: list(Name), properties: nullable(object) },
+    ),
+  ),
+  example: {},
+  answer(state, { caller, args }, { workspace }) {
+    const file = workspace.current();
+    const identities = new Set(file.policy.resources.map((resource) => resource.identity));
+    const items = resourcesOf(state, caller).map((resource) => {
+      const { use, delegate } = accessOf(state, caller, resource.name);
+      const details = caller.kind === "operator" && operatorDetails(resource, file, identities);
+      return { name: resource.name, operations: operationsIn(use), delegation: operationsIn(delegate), ...details };
+    });
+    return pageOfList("resource.list", args, items);
+  },
+});

@@ -1,0 +1,60 @@
+import * as E from "fp-ts/lib/Either.js";
+import { type Entry, eventOf } from "../../domain/chain.js";
+import { type Codec, described, object, string, struct } from "../../domain/codec.js";
+import { type Event, EventType } from "../../domain/event.js";
+import { Instant } from "../../domain/instant.js";
+import { Position, START } from "../../domain/name.js";
+import type { State } from "../../projections/state.js";
+import { PageBuilder, pageArgs, pageOf } from "../page.js";
+import type { LogReader } from "../ports.js";
+import { entriesBetween } from "../reading.js";
+import { query } from "../request.js";
+
+const EventReply = struct({
+  position: Position,
+  type: EventType,
+  at: Instant,
+  actor: string,
+  data: object,
+  hash: string,
+});
+
+/** Stretches of the log, each as the position before it and its last one, that hold the next `count` matches. */
+function stretches(state: State, type: EventType | undefined, after: number, count: number): [number, number][] {
+  if (type === undefined) return [[after, Math.min(after + count, state.tip.position)]];
+  const found: [number, number][] = [];
+  for (const position of state.eventsOfType.after(type, after as Position)) {
+    if (count-- === 0) break;
+    const last = found.at(-1);
+    if (last?.[1] === position - 1) last[1] = position;
+    else found.push([position - 1, position]);
+  }
+  return found;
+}
+
+async function* entriesIn(log: LogReader, ranges: readonly [number, number][]): AsyncGenerator<Entry> {
+  for (const [after, last] of ranges) {
+    for await (const entries of entriesBetween(log, after as Position, last as Position)) yield* entries;
+  }
+}
+
+export const eventList = query({
+  name: "event.list",
+  description: "List the log's events",
+  callers: "observers",
+  optional: {
+    after: described(Position, "Only events past this position"),
+    type: described(EventType, "Only events of this type"),
+    ...pageArgs,
+  },
+  result: pageOf(EventReply as Codec<Event>),
+  example: { type: "ScopeIssued" },
+  async answer(state, { args }, { log }) {
+    const opened = PageBuilder.open<Event>("event.list", args);
+    if (E.isLeft(opened)) return opened;
+    const page = opened.right;
+    const ranges = stretches(state, args.type, Math.max(page.after, args.after ?? START), page.limit + 1);
+    for await (const entry of entriesIn(log, ranges)) if (!page.add(entry.position, eventOf(entry))) break;
+    return E.right(page.finish());
+  },
+});

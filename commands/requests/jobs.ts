@@ -1,0 +1,130 @@
+import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
+import { anything, described, list, nullable, string } from "../../domain/codec.js";
+import { addSeconds, Seconds } from "../../domain/instant.js";
+import { JobId } from "../../domain/name.js";
+import { type Outcome, refuse } from "../../domain/refusal.js";
+import { JobOutcome, JobStatus } from "../../domain/status.js";
+import { quote } from "../../domain/suggestion.js";
+import { type Use, Uses } from "../../domain/use.js";
+import { type Job, jobsOf } from "../../projections/jobs.js";
+import { evaluate, type Verdict } from "../../projections/permissions.js";
+import type { State } from "../../projections/state.js";
+import { seesJob } from "../../projections/visibility.js";
+import { type Caller, requireActive, scopeOf } from "../caller.js";
+import { findJob } from "../lookup.js";
+import { page, pageArgs, pageOf, where } from "../page.js";
+import { JobReply, jobReply } from "../replies.js";
+import { type Asked, command, query } from "../request.js";
+
+const DEFAULT_TIMEOUT_SECONDS = 3600;
+const id = described(JobId, "The job's id");
+
+const theJob = (state: State, { args }: Asked<{ id: JobId }>) => ({ job: jobReply(state.jobs.require(args.id)) });
+
+function denial({ resource, operation, path = "" }: Use, { reason }: Verdict): string {
+  const what = `you may not use ${quote(operation)} on ${quote(resource)}`;
+  return reason === "outside_view" ? `${what} at ${quote(path)}, which is not inside your view` : what;
+}
+
+export const jobAdmit = command({
+  name: "job.admit",
+  description: "Record a job before its work starts; it passes only if every use is allowed",
+  callers: "holders",
+  required: { uses: described(Uses, "Everything that the job will do") },
+  optional: { timeout_seconds: described(Seconds, "When an unsettled job counts as lost; 3,600 by default") },
+  result: {
+    job: JobReply,
+    resolved_paths: described(list(nullable(string)), "For each use, its path from the resource's root"),
+  },
+  example: { uses: [{ resource: "inputs", operation: "data.read", path: "notes.txt" }] },
+  mints: { id: "job" },
+
+  decide(state, { caller, args: { uses, timeout_seconds = DEFAULT_TIMEOUT_SECONDS }, now, id }) {
+    for (const [index, use] of uses.entries()) {
+      const verdict = evaluate(state, caller, use);
+      if (!verdict.allowed) return refuse("not_permitted", denial(use, verdict), { field: `uses[${index}]` });
+    }
+    const scope = scopeOf(caller)?.id ?? null;
+    const timeout_at = addSeconds(now, timeout_seconds);
+    return E.right([{ type: "JobAdmitted", data: { id: id as JobId, scope, uses, timeout_at } }]);
+  },
+
+  reply: (state, { caller, args, id }) => ({
+    job: jobReply(state.jobs.require(id as JobId)),
+    resolved_paths: args.uses.map((use) => evaluate(state, caller, use).resolved_path ?? null),
+  }),
+});
+
+/** Whoever runs a job can always report its end, whatever has happened to their access since. */
+function findToSettle(state: State, caller: Caller, id: JobId): Outcome<Job> {
+  const job = state.jobs.get(id);
+  if (job && caller.kind === "scope" && job.scope === caller.scope.id) return E.right(job);
+  return E.flatMap(requireActive(caller), () => findJob(state, caller, id));
+}
+
+export const jobSettle = command({
+  name: "job.settle",
+  description: "Record how a job ended",
+  callers: "settlers",
+  required: { id, status: described(JobOutcome, "How it ended") },
+  optional: { result: described(anything, "Any JSON, kept in the log") },
+  result: { job: JobReply },
+  example: { id: "JOB_ID", status: "succeeded" },
+  decide: (state, { caller, args: { id, status, result } }) =>
+    E.flatMap(findToSettle(state, caller, id), (job) =>
+      job.status === "admitted"
+        ? E.right([{ type: "JobSettled", data: { id, status, result } } as const])
+        : refuse("conflict", `this job has already ended as ${job.status}`),
+    ),
+  reply: theJob,
+});
+
+export const jobCancel = command({
+  name: "job.cancel",
+  description: "Ask whoever runs a job to stop and settle it",
+  callers: "holders",
+  required: { id },
+  result: { job: JobReply },
+  example: { id: "JOB_ID" },
+  decide: (state, { caller, args: { id } }) =>
+    pipe(
+      findJob(state, caller, id),
+      E.map((job) =>
+        job.status === "admitted" && !job.cancelRequested
+          ? [{ type: "JobCancelRequested", data: { id } } as const]
+          : [],
+      ),
+    ),
+  reply: theJob,
+});
+
+export const jobInspect = query({
+  name: "job.inspect",
+  description: "Show a job",
+  callers: "holders",
+  required: { id },
+  result: { job: JobReply },
+  example: { id: "JOB_ID" },
+  answer: (state, { caller, args }) =>
+    pipe(
+      findJob(state, caller, args.id),
+      E.map((job) => ({ job: jobReply(job) })),
+    ),
+});
+
+export const jobList = query({
+  name: "job.list",
+  description: "List your jobs and those of the scopes below you",
+  callers: "holders",
+  optional: { status: described(JobStatus, "Only jobs with this status"), ...pageArgs },
+  result: pageOf(JobReply),
+  example: { status: "admitted" },
+  answer: (state, { caller, args }) =>
+    page(
+      "job.list",
+      args,
+      (after) => where(jobsOf(state, scopeOf(caller), args.status, after), (job) => seesJob(state, caller, job)),
+      jobReply,
+    ),
+});

@@ -1,0 +1,24 @@
+import * as E from "fp-ts/lib/Either.js";
+import { described, nullable, string } from "../../domain/codec.js";
+import { Principal } from "../../domain/name.js";
+import { refuse } from "../../domain/refusal.js";
+import { quote, suggest } from "../../domain/suggestion.js";
+import { command } from "../request.js";
+
+export const operatorIssue = command({
+  name: "operator.issue",
+  description: "Mint an operator's token, which ends their previous one",
+  callers: "local",
+  required: { name: described(Principal, "A name listed under operators") },
+  result: { operator: Principal, token: nullable(string) },
+  example: { name: "human:local" },
+  mints: { token: "operator" },
+  decide: ({ policy: { operators } }, { args: { name }, tokenHash }) =>
+    operators.includes(name)
+      ? E.right([{ type: "OperatorTokenIssued", data: { operator: name, token_hash: tokenHash } }])
+      : refuse("invalid_request", `${quote(name)} is not listed under operators in the workspace file`, {
+          field: "name",
+          hint: suggest(name, operators),
+        }),
+  reply: (_state, { args }) => ({ operator: args.name }),
+});

@@ -1,0 +1,86 @@
+import * as E from "fp-ts/lib/Either.js";
+import { permits } from "../../domain/authority.js";
+import { described, nullable, string } from "../../domain/codec.js";
+import { type TaskGrant, TaskGrants } from "../../domain/grant.js";
+import { Instant } from "../../domain/instant.js";
+import { limits } from "../../domain/limits.js";
+import { Name, type ScopeId } from "../../domain/name.js";
+import { type Outcome, refuse } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { rootProblem } from "../../domain/view.js";
+import { accessOf } from "../../projections/permissions.js";
+import { expiryOf, type Scope } from "../../projections/scopes.js";
+import type { State } from "../../projections/state.js";
+import { type Caller, scopeOf } from "../caller.js";
+import { ScopeReply, scopeReply } from "../replies.js";
+import { command } from "../request.js";
+
+const OK = E.right(undefined);
+
+function checkGrant(state: State, caller: Caller, grant: TaskGrant, field: string): Outcome<void> {
+  const { delegate } = accessOf(state, caller, grant.resource);
+  for (const list of ["operations", "delegation"] as const) {
+    const beyond = grant[list]?.find((operation) => !permits(delegate, operation));
+    if (beyond === undefined) continue;
+    return refuse("not_delegable", `you may not delegate ${quote(beyond)} on ${quote(grant.resource)}`, {
+      field: `${field}.${list}`,
+      hint:
+        caller.kind === "operator"
+          ? "the workspace file's delegation section lists what can be handed on"
+          : "access.inspect lists what you may delegate",
+    });
+  }
+  // Only now, so that the rules of its provider give away nothing about a hidden resource.
+  const views = state.policy.resources.get(grant.resource)?.views ?? null;
+  const problem = grant.data_root === undefined ? undefined : rootProblem(views, grant.data_root);
+  if (problem === undefined) return OK;
+  return refuse("invalid_request", `${field}.data_root ${problem}`, { field: `${field}.data_root` });
+}
+
+function checkExpiry(state: State, parent: Scope | null, expiry: Instant | undefined, now: Instant): Outcome<void> {
+  if (expiry === undefined) return OK;
+  const field = "expires_at";
+  if (expiry <= now)
+    return refuse("invalid_request", `expires_at must be in the future, and it is now ${now}`, { field });
+  const latest = parent && expiryOf(state, parent);
+  if (latest === null || expiry <= latest) return OK;
+  const hint = "leave it out to follow the parent's expiry";
+  return refuse("expiry_exceeds_parent", `expires_at is later than the parent's, which is ${latest}`, { field, hint });
+}
+
+export const scopeCreate = command({
+  name: "scope.create",
+  description: "Issue a narrower scope, and get its token once",
+  callers: "holders",
+  required: { grants: described(TaskGrants, "What the scope may use and delegate, one grant for each resource") },
+  optional: {
+    name: described(Name, "A label for people to read"),
+    expires_at: described(Instant, "When it expires; by default, when its parent does"),
+  },
+  result: { scope: ScopeReply, token: nullable(string) },
+  example: { name: "reader", grants: [{ resource: "inputs", operations: ["data.read"] }] },
+  mints: { id: "scope", token: "scope" },
+
+  decide(state, { caller, args, now, id, tokenHash }) {
+    const parent = scopeOf(caller);
+    if (parent && parent.chain.length >= limits.chainLength) {
+      return refuse("invalid_request", `a chain holds at most ${limits.chainLength} scopes, and this one is full`);
+    }
+    const checks = [
+      ...args.grants.map((grant, index) => checkGrant(state, caller, grant, `grants[${index}]`)),
+      checkExpiry(state, parent, args.expires_at, now),
+    ];
+    const data = {
+      id: id as ScopeId,
+      kind: "task",
+      parent: parent?.id ?? null,
+      name: args.name ?? null,
+      grants: args.grants,
+      expires_at: args.expires_at ?? null,
+      token_hash: tokenHash,
+    } as const;
+    return checks.find(E.isLeft) ?? E.right([{ type: "ScopeIssued", data }]);
+  },
+
+  reply: (state, { id }) => ({ scope: scopeReply(state, state.scopes.require(id as ScopeId)) }),
+});

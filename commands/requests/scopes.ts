@@ -1,0 +1,85 @@
+import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
+import { described, integer, list } from "../../domain/codec.js";
+import { limits } from "../../domain/limits.js";
+import { JobId, Reason, ScopeId } from "../../domain/name.js";
+import { ScopeStatus } from "../../domain/status.js";
+import { jobsOf } from "../../projections/jobs.js";
+import { ALL } from "../../projections/keys.js";
+import { activeScopes, statusOf, subtree } from "../../projections/scopes.js";
+import { seesJob } from "../../projections/visibility.js";
+import { scopeOf } from "../caller.js";
+import { findScope } from "../lookup.js";
+import { page, pageArgs, pageOf, where } from "../page.js";
+import { ScopeReply, scopeReply } from "../replies.js";
+import { command, query } from "../request.js";
+
+const id = described(ScopeId, "The scope's id");
+
+export const scopeRevoke = command({
+  name: "scope.revoke",
+  description: "Close a scope and everything below it, for good",
+  callers: "holders",
+  required: { id },
+  optional: { reason: described(Reason, "Why, for the audit") },
+  result: {
+    scope: ScopeReply,
+    closed: described(integer(0), "How many scopes this closed"),
+    running_jobs: described(list(JobId), "The first 1,000 jobs of the subtree that still run"),
+    running_count: integer(0),
+  },
+  example: { id: "SCOPE_ID", reason: "task finished" },
+
+  decide: (state, { caller, args: { id, reason } }) =>
+    pipe(
+      findScope(state, caller, id),
+      E.map((scope) => (scope.closure ? [] : [{ type: "ScopeRevoked", data: { id, reason } } as const])),
+    ),
+
+  reply(state, { caller, args }, [event]) {
+    const scope = state.scopes.require(args.id);
+    const closed = event ? [...where(subtree(state, scope.id), (row) => row.closure?.position === event.position)] : [];
+    const running = [...where(jobsOf(state, scope, "admitted"), (job) => seesJob(state, caller, job))];
+    return {
+      scope: scopeReply(state, scope),
+      closed: closed.length,
+      running_jobs: running.slice(0, limits.pageItems).map((job) => job.id),
+      running_count: running.length,
+    };
+  },
+});
+
+export const scopeInspect = query({
+  name: "scope.inspect",
+  description: "Show a scope as it was issued, and its status",
+  callers: "holders",
+  required: { id },
+  result: { scope: ScopeReply },
+  example: { id: "SCOPE_ID" },
+  answer: (state, { caller, args }) =>
+    pipe(
+      findScope(state, caller, args.id),
+      E.map((scope) => ({ scope: scopeReply(state, scope) })),
+    ),
+});
+
+export const scopeList = query({
+  name: "scope.list",
+  description: "List your own scope and those below it",
+  callers: "holders",
+  optional: { status: described(ScopeStatus, "Only scopes with this status"), ...pageArgs },
+  result: pageOf(ScopeReply),
+  example: { status: "active" },
+  answer(state, { caller, args }) {
+    const top = scopeOf(caller)?.id ?? ALL;
+    return page(
+      "scope.list",
+      args,
+      (after) =>
+        top === ALL && args.status === "active"
+          ? activeScopes(state, after)
+          : where(subtree(state, top, after), (scope) => args.status === undefined || statusOf(scope) === args.status),
+      (scope) => scopeReply(state, scope),
+    );
+  },
+});
