@@ -1,0 +1,75 @@
+// A request's arguments as command-line flags, made from its schema.
+import { InvalidArgumentError, Option } from "commander";
+import ms from "ms";
+import type { Schema } from "../../domain/codec.js";
+import { messageOf } from "../../domain/refusal.js";
+
+export interface Flag {
+  readonly field: string;
+  readonly option: Option;
+  /** Turns what commander collected into the argument. */
+  readonly value: (collected: unknown) => unknown;
+}
+
+function json(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`It is not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("It is not a whole number.");
+  return Number(text);
+}
+
+/** A position or a time. */
+export const point = (text: string): number | string => (/^\d+$/.test(text) ? Number(text) : text);
+
+/** Milliseconds. A bare number is refused, because readers disagree about its unit. */
+export function duration(text: string): number {
+  const milliseconds = /^\d.{0,30}[a-z]$/i.test(text) ? ms(text as ms.StringValue) : undefined;
+  if (milliseconds && milliseconds < 1e14) return milliseconds;
+  throw new InvalidArgumentError("Write a duration like 90s, 30m, 2h or 7d.");
+}
+
+const holdsObjects = (schema: Schema): boolean => schema.items?.type === "object";
+
+/** `grants` is given as `--grant`, once for each. */
+const flagName = (field: string, schema: Schema): string =>
+  `--${(holdsObjects(schema) ? field.slice(0, -1) : field).replaceAll("_", "-")}`;
+
+export function helpFor(schema: Schema): string {
+  const choices = schema.enum ?? schema.items?.enum;
+  return `${schema.description ?? ""}${choices && choices.length <= 6 ? ` (${choices.join(", ")})` : ""}`;
+}
+
+export function flagFor(field: string, schema: Schema): Flag {
+  const option = (placeholder: string) => new Option(`${flagName(field, schema)}${placeholder}`, helpFor(schema));
+  const flag = (made: Option, value: Flag["value"] = (collected) => collected) => ({ field, option: made, value });
+  if (holdsObjects(schema)) {
+    return flag(option(" <json...>").argParser((text, earlier: unknown[] = []) => [...earlier, json(text)]));
+  }
+  // With no values after it, the flag means an empty list, which is not the same as leaving it out.
+  if (schema.type === "array") return flag(option(" [name...]"), (names) => (names === true ? [] : names));
+  if (schema.type === "boolean") return flag(option(""));
+  if (schema.type === "integer") return flag(option(" <n>").argParser(wholeNumber));
+  if (schema.type === "string") return flag(option(schema.format === "date-time" ? " <time>" : " <text>"));
+  if (schema.anyOf) return flag(option(" <position|time>").argParser(point));
+  // Boxed, because commander takes a parsed null for a missing value.
+  return flag(
+    option(" <json>").argParser((text) => [json(text)]),
+    (boxed) => (boxed as unknown[])[0],
+  );
+}
+
+export const shellWord = (text: string): string =>
+  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+
+/** The words that give `value` to a flag. */
+export function flagWords(field: string, schema: Schema, value: unknown): string[] {
+  const word = (item: unknown) => shellWord(typeof item === "string" ? item : JSON.stringify(item));
+  if (schema.type === "boolean") return [flagName(field, schema)];
+  return [flagName(field, schema), ...(schema.type === "array" ? (value as unknown[]) : [value]).map(word)];
+}

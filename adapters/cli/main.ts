@@ -1,0 +1,25 @@
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { refusalOf } from "../../domain/refusal.js";
+import { exitCodeOf, printRefusal } from "./output.js";
+import { buildProgram } from "./program.js";
+
+// A reader such as `head` may stop early, which is no failure of ours.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code === "EPIPE") process.exit();
+  printRefusal({ code: "unavailable", message: `cannot write the output: ${error.message}` }, false);
+  process.exit(1);
+});
+
+const program = buildProgram();
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    const refusal = refusalOf(error);
+    printRefusal(refusal, program.opts().json === true);
+    process.exitCode = exitCodeOf(refusal);
+  }
+}

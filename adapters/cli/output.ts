@@ -1,0 +1,43 @@
+import { once } from "node:events";
+import { AmbitError, type Refusal } from "../../domain/refusal.js";
+
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+/** Text that cannot move the cursor, start a line or reorder one. In JSON, the escapes mean the same text. */
+export const printable = (text: string): string =>
+  text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+export async function write(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, "drain");
+}
+
+/** Every line for people passes through here, so no renderer can forget to escape what an agent wrote. */
+export async function print(lines: Iterable<string>): Promise<void> {
+  let chunk = "";
+  for (const line of lines) {
+    chunk += `${printable(line)}\n`;
+    if (chunk.length < 65_536) continue;
+    await write(chunk);
+    chunk = "";
+  }
+  await write(chunk);
+}
+
+export const printJson = (value: unknown): Promise<void> => print([JSON.stringify(value)]);
+
+export function warn(message: string): void {
+  for (const line of message.split("\n")) process.stderr.write(`ambit: ${printable(line)}\n`);
+}
+
+export function printRefusal(refusal: Refusal, json: boolean): void {
+  if (json) return void printJson({ error: refusal });
+  const named = refusal.code !== "invalid_request";
+  warn(named ? `${refusal.message} (${refusal.code})` : refusal.message);
+  if (refusal.hint) process.stderr.write(`  hint: ${printable(refusal.hint)}\n`);
+}
+
+/** 2 for bad usage, config or input, and 1 for every other refusal. */
+export const exitCodeOf = ({ code }: Refusal): number => (code === "invalid_request" || code === "too_large" ? 2 : 1);
+
+export const usageError = (message: string, hint?: string): AmbitError =>
+  new AmbitError({ code: "invalid_request", message, hint });

@@ -1,0 +1,91 @@
+import { Command, Option } from "commander";
+import { catalogue } from "../../commands/catalogue.js";
+import { version } from "../version.js";
+import { point, wholeNumber } from "./flags.js";
+import { printable } from "./output.js";
+import { groupDescriptions, presentations } from "./presentations.js";
+import { addVerb } from "./verb.js";
+
+const EXAMPLES = `
+Examples:
+  ambit init
+  ambit scope create --grant '{"resource":"inputs","operations":["data.read"]}' --expires-in 30m --token-out reader.token
+  ambit --scope-token-file reader.token check inputs data.read notes.txt
+  ambit replay
+
+Exit codes: 0 for success, 1 for a denial or refusal, 2 for bad usage, config or input.`;
+
+type Action = { run(options: never, ...words: string[]): Promise<void> };
+
+/** A verb that is not a request. Its module is loaded only when it runs. */
+function verb(parent: Command, usage: string, description: string, example: string, load: () => Promise<Action>) {
+  const command = parent.command(usage).description(description).addHelpText("after", `\nExample:\n  ambit ${example}`);
+  return command.action(async () => (await load()).run(command.optsWithGlobals() as never, ...command.args));
+}
+
+function groupOf(program: Command, name: string): Command {
+  const existing = program.commands.find((command) => command.name() === name);
+  return existing ?? program.command(name).description(groupDescriptions[name] ?? "");
+}
+
+export function buildProgram(): Command {
+  const program = new Command("ambit")
+    .description("Decides what AI agents may do, and shows afterwards who could do what")
+    .version(version)
+    .addOption(new Option("--config <file>", "The workspace file").env("AMBIT_CONFIG").default("ambit.yaml"))
+    .addOption(new Option("--url <url>", "Use the server at this http:// or nats:// address").env("AMBIT_URL"))
+    .addOption(new Option("--workspace <name>", "The workspace to address over NATS").env("AMBIT_WORKSPACE"))
+    .option("--scope-token-file <file>", "Act with the token in this file (else AMBIT_SCOPE_TOKEN)")
+    .option("--json", "Print the reply as JSON")
+    .addHelpText("after", EXAMPLES)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(text.split("\n").map(printable).join("\n")) })
+    .exitOverride();
+
+  verb(program, "init", "Write a workspace file to start from", "init", () => import("./verbs/init.js"));
+  verb(
+    program,
+    "serve",
+    "Serve the workspace over HTTP, and NATS if asked",
+    "serve --nats nats://127.0.0.1:4222",
+    () => import("./verbs/serve.js"),
+  )
+    .option("--port <port>", "The HTTP port; 0 picks a free one", wholeNumber, 7311)
+    .option("--host <address>", "The address to listen on", "127.0.0.1")
+    .option("--nats <url>", "Also answer requests on this NATS server");
+  verb(
+    program,
+    "demo",
+    "Watch a lead agent and two subagents in a scratch workspace",
+    "demo",
+    () => import("../demo/demo.js"),
+  );
+
+  for (const request of catalogue) {
+    const [group = "", action] = request.name.split(".");
+    addVerb(action === undefined ? program : groupOf(program, group), request, presentations[request.name]);
+  }
+
+  verb(
+    groupOf(program, "config"),
+    "validate",
+    "Check the workspace file, and change nothing",
+    "config validate",
+    () => import("./verbs/validate.js"),
+  );
+  verb(
+    program,
+    "permissions <id>",
+    "Show what a scope may use and delegate now",
+    "permissions SCOPE_ID",
+    () => import("./verbs/permissions.js"),
+  );
+  verb(
+    program,
+    "replay",
+    "Print the timeline and the delegation tree, and write nothing",
+    "replay --at 12",
+    () => import("./verbs/replay.js"),
+  ).option("--at <position|time>", "Stop at this position or RFC 3339 time", point);
+  return program;
+}

@@ -1,0 +1,56 @@
+// Tables, field lists and trees, as lines of text.
+import stringWidth from "string-width";
+import { printable } from "../output.js";
+
+type Cell = string | number | null | undefined;
+
+export const NONE = "-";
+export const names = (list: readonly string[]): string => list.join(", ") || NONE;
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Columns stop widening here, so one long value does not push every row apart. */
+const WIDEST = 48;
+
+export function columns(rows: readonly (readonly Cell[])[]): string[] {
+  const cells = rows.map((row) => row.map((cell) => printable(String(cell ?? NONE))));
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [index, cell] of row.entries())
+      widths[index] = Math.max(widths[index] ?? 0, Math.min(stringWidth(cell), WIDEST));
+  }
+  const pad = (cell: string, index: number) => cell + " ".repeat(Math.max(0, (widths[index] ?? 0) - stringWidth(cell)));
+  return cells.map((row) => row.map(pad).join("  ").trimEnd());
+}
+
+export const table = (headings: readonly string[], rows: readonly (readonly Cell[])[], empty: string): string[] =>
+  rows.length === 0 ? [empty] : columns([headings, ...rows]);
+
+/** Labelled values. Those that are null or undefined are left out. */
+export const fields = (values: Readonly<Record<string, Cell>>): string[] =>
+  columns(Object.entries(values).filter(([, value]) => value !== null && value !== undefined));
+
+export interface Branch {
+  readonly id: string;
+  readonly parent: string | null;
+}
+
+/** Draws `nodes` under their parents. One whose parent is not among them is a root. `lines` gives each one's text. */
+export function* tree<Node extends Branch>(nodes: readonly Node[], lines: (node: Node) => string[]): Generator<string> {
+  const children = new Map<string | null, Node[]>([
+    [null, []],
+    ...nodes.map((node): [string, Node[]] => [node.id, []]),
+  ]);
+  for (const node of nodes) (children.get(node.parent) ?? children.get(null))?.push(node);
+
+  function* draw(node: Node, lead: string, indent: string): Generator<string> {
+    const below = children.get(node.id) ?? [];
+    const [title, ...details] = lines(node);
+    yield lead + title;
+    for (const detail of details) yield `${indent}${below.length > 0 ? "│" : " "}   ${detail}`;
+    for (const [index, child] of below.entries()) {
+      const last = index === below.length - 1;
+      yield* draw(child, indent + (last ? "└── " : "├── "), indent + (last ? "    " : "│   "));
+    }
+  }
+  for (const root of children.get(null) ?? []) yield* draw(root, "", "");
+}

@@ -1,0 +1,88 @@
+// What one run of the CLI is bound to: a workspace or a server, and a credential.
+import { existsSync, readFileSync } from "node:fs";
+import { type Credential, LOG_ACCESS } from "../../commands/caller.js";
+import { AmbitError, messageOf, orThrow } from "../../domain/refusal.js";
+import { isToken } from "../../domain/token.js";
+import { isNatsUrl, remoteTransport } from "../client/remote.js";
+import { embeddedTransport, type Transport } from "../client/transport.js";
+import type { OpenWorkspace } from "../workspace.js";
+import type { WorkspaceFile } from "../workspace-file.js";
+import { usageError, warn } from "./output.js";
+
+export interface GlobalOptions {
+  readonly config: string;
+  readonly url?: string;
+  readonly workspace?: string;
+  readonly scopeTokenFile?: string;
+  readonly json?: boolean;
+}
+
+export interface Session {
+  readonly transport: Transport;
+  readonly credential: Credential;
+  /** Set if this process opened the log itself. */
+  readonly workspace?: OpenWorkspace;
+}
+
+const badBinding = (message: string, hint?: string) => new AmbitError({ code: "invalid_token", message, hint });
+
+function readTokenFile(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    throw badBinding(`cannot read the token file: ${messageOf(error)}`);
+  }
+}
+
+/** The token that this process is bound to. One that is given but unusable never falls back to the operator. */
+export function binding({ scopeTokenFile }: GlobalOptions): Credential {
+  const given = scopeTokenFile === undefined ? process.env.AMBIT_SCOPE_TOKEN : readTokenFile(scopeTokenFile);
+  if (given === undefined) return LOG_ACCESS;
+  const [source, token] = [scopeTokenFile ?? "AMBIT_SCOPE_TOKEN", given.trim()];
+  if (isToken(token)) return token;
+  throw badBinding(token === "" ? `${source} is empty` : `${source} must hold one Ambit token and nothing else`);
+}
+
+// The two below load their modules on demand, so that a command to a server pays for neither YAML nor SQLite.
+export async function workspaceFile({ config }: GlobalOptions): Promise<WorkspaceFile> {
+  return orThrow((await import("../workspace-file.js")).readWorkspaceFile(config));
+}
+
+export async function openLocally({ config }: GlobalOptions, apply = true): Promise<OpenWorkspace> {
+  return (await import("../workspace.js")).openEngine(config, { log: process.env.AMBIT_LOG, apply, warn });
+}
+
+export async function openRemotely(options: GlobalOptions, url: string): Promise<Session> {
+  const credential = binding(options);
+  if (credential === LOG_ACCESS) {
+    const hint = "pass --scope-token-file FILE; the operator's is operator.token in the server's state directory";
+    throw badBinding("a server needs a token", hint);
+  }
+  const fromFile = options.workspace === undefined && isNatsUrl(url) && existsSync(options.config);
+  const workspace = fromFile ? (await workspaceFile(options)).name : options.workspace;
+  return { credential, transport: await remoteTransport(url, { workspace }) };
+}
+
+export function requireLocal({ url }: GlobalOptions, verb: string): void {
+  if (url !== undefined) throw usageError(`${verb} works on the log itself`, "leave out --url and AMBIT_URL");
+}
+
+export async function withSession<A>(
+  options: GlobalOptions,
+  work: (session: Session) => Promise<A>,
+  { apply = true } = {},
+): Promise<A> {
+  let session: Session;
+  if (options.url === undefined) {
+    const credential = binding(options);
+    const workspace = await openLocally(options, apply);
+    session = { credential, workspace, transport: embeddedTransport(workspace.engine) };
+  } else {
+    session = await openRemotely(options, options.url);
+  }
+  try {
+    return await work(session);
+  } finally {
+    await session.transport.close();
+  }
+}

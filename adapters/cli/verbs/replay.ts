@@ -1,0 +1,66 @@
+import type { LogReader } from "../../../commands/ports.js";
+import { entriesBetween } from "../../../commands/reading.js";
+import { scopeReply } from "../../../commands/replies.js";
+import { eventOf } from "../../../domain/chain.js";
+import { struct } from "../../../domain/codec.js";
+import { decode } from "../../../domain/fault.js";
+import { instantAt } from "../../../domain/instant.js";
+import { type ScopeId, START } from "../../../domain/name.js";
+import { Point } from "../../../domain/point.js";
+import { orThrow } from "../../../domain/refusal.js";
+import { ALL } from "../../../projections/keys.js";
+import { holderOf, permissionsOf } from "../../../projections/permissions.js";
+import { subtree } from "../../../projections/scopes.js";
+import type { State } from "../../../projections/state.js";
+import { type Moment, stateAt } from "../../../replay/state-at.js";
+import { withLog } from "../log-reader.js";
+import { print, printable, write } from "../output.js";
+import { eventLine } from "../render/events.js";
+import { grantLine, renderScopeTree } from "../render/scopes.js";
+import type { GlobalOptions } from "../session.js";
+
+const scopesOf = (state: State) =>
+  Array.from(subtree(state, ALL), (scope) => ({
+    ...scopeReply(state, scope),
+    permissions: permissionsOf(state, holderOf(scope)),
+  }));
+
+export async function printReplay(log: LogReader, { state, at }: Moment): Promise<void> {
+  const { position } = state.tip;
+  if (position === START) return print(["No events."]);
+  // The id's tail goes with the name, since agents choose names and could pose as each other.
+  const named = (id: string) => {
+    const name = state.scopes.get(id as ScopeId)?.name;
+    return name ? `${name} (…${id.slice(-6)})` : id;
+  };
+  await print(["Timeline", ""]);
+  for await (const entries of entriesBetween(log, START, position)) {
+    await print(entries.map((entry) => eventLine(eventOf(entry), named)));
+  }
+  await print(["", `Scopes and their effective permissions at position ${position}, ${at}`, ""]);
+  await print(
+    renderScopeTree(scopesOf(state), ({ permissions }) =>
+      permissions.length > 0 ? permissions.map(grantLine) : ["no permissions"],
+    ),
+  );
+}
+
+/** Written in pieces, because a whole log does not fit in one string. */
+async function printJson(log: LogReader, { state, at }: Moment): Promise<void> {
+  const item = (value: unknown, first: boolean) => (first ? "" : ",") + printable(JSON.stringify(value));
+  await write(`{"position":${state.tip.position},"at":"${at}","events":[`);
+  for await (const entries of entriesBetween(log, START, state.tip.position)) {
+    await write(entries.map((entry) => item(eventOf(entry), entry.position === 1)).join(""));
+  }
+  await write('],"scopes":[');
+  for (const [index, scope] of scopesOf(state).entries()) await write(item(scope, index === 0));
+  await write("]}\n");
+}
+
+export async function run(options: GlobalOptions & { at?: number | string }): Promise<void> {
+  const { at } = orThrow(decode(struct({}, { at: Point }), { at: options.at }));
+  await withLog(options, "replay", async (log) => {
+    const moment = await stateAt(log, at, instantAt(Date.now()));
+    await (options.json ? printJson : printReplay)(log, moment);
+  });
+}

@@ -1,0 +1,15 @@
+import { AmbitError } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { withoutCredentials } from "../credentials.js";
+import { httpTransport } from "../http/transport.js";
+import type { ConnectOptions, Transport } from "./transport.js";
+
+export const isNatsUrl = (url: string): boolean => /^(nats|tls):\/\//i.test(url);
+
+export async function remoteTransport(url: string, options: ConnectOptions): Promise<Transport> {
+  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return httpTransport(url, options);
+  // Loaded on demand, so that a CLI command over HTTP does not pay for it.
+  if (isNatsUrl(url)) return (await import("../nats/transport.js")).natsTransport(url, options);
+  const message = `${quote(withoutCredentials(url))} is not an http://, https:// or nats:// address`;
+  throw new AmbitError({ code: "invalid_request", message });
+}

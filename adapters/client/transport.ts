@@ -1,0 +1,40 @@
+import type { Credential } from "../../commands/caller.js";
+import type { Engine } from "../../commands/engine/engine.js";
+import { AmbitError } from "../../domain/refusal.js";
+
+/** Carries a request's JSON to an engine, and brings the reply's JSON back. */
+export interface Transport {
+  send(name: string, credential: Credential, body: string): Promise<string>;
+  close(): Promise<void>;
+}
+
+export interface ConnectOptions {
+  /** For NATS: the workspace's name, which is part of every subject. By default `default`. */
+  readonly workspace?: string | undefined;
+  /** How long to wait for a reply. By default 30,000. */
+  readonly timeoutMs?: number | undefined;
+}
+
+export const DEFAULT_TIMEOUT_MS = 30_000;
+
+export const embeddedTransport = (engine: Engine): Transport => ({
+  send: async (name, credential, body) => (await engine.handle(name, credential, body)).text,
+  close: () => engine.close(),
+});
+
+/** The `Authorization` header for a credential. Over a network there is always a token. */
+export function authorization(credential: Credential): string {
+  if (typeof credential === "string" && /^[!-~]+$/.test(credential)) return `Bearer ${credential}`;
+  throw new AmbitError({ code: "invalid_token", message: "the token is missing or malformed" });
+}
+
+/** A reply's result. A refusal is thrown, and so is anything that no Ambit server would have sent. */
+export function resultOf<Result>(text: string): Result {
+  let reply: { error?: AmbitError; position?: unknown } | null = null;
+  try {
+    reply = JSON.parse(text);
+  } catch {}
+  if (typeof reply?.error?.code === "string") throw new AmbitError(reply.error);
+  if (typeof reply?.position === "number") return reply as Result;
+  throw new AmbitError({ code: "unavailable", message: "the reply did not come from an Ambit server" });
+}

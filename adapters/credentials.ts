@@ -1,0 +1,5 @@
+/** The token in an `Authorization` header, or the empty string, which no one holds. */
+export const bearerToken = (header: string | undefined): string => /^Bearer +(\S+) *$/i.exec(header ?? "")?.[1] ?? "";
+
+/** An address that is safe to print. */
+export const withoutCredentials = (address: string): string => address.replace(/(^|\/\/).*@/, "$1");

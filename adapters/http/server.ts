@@ -1,0 +1,92 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import readBody from "raw-body";
+import type { Engine } from "../../commands/engine/engine.js";
+import { failure, type Reply, success, TOO_LARGE } from "../../commands/engine/message.js";
+import { limits } from "../../domain/limits.js";
+import { AmbitError, messageOf, refusalOf } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { bearerToken } from "../credentials.js";
+import { openApiDocument } from "./openapi.js";
+
+export interface HttpServer {
+  readonly url: string;
+  /** Stops listening, and resolves once the requests under way are answered. */
+  close(): Promise<void>;
+}
+
+const DRAIN_MS = 6000;
+
+/** Browsers name the page that a request comes from, and any page can aim one at localhost. */
+const isCrossOrigin = ({ headers: { origin, host } }: IncomingMessage): boolean =>
+  origin !== undefined && origin !== `http://${host}` && origin !== `https://${host}`;
+
+async function carry(engine: Engine, name: string, request: IncomingMessage): Promise<Reply> {
+  let body: Buffer;
+  try {
+    body = await readBody(request, { limit: limits.requestBytes, length: request.headers["content-length"] ?? null });
+  } catch (error) {
+    // The rest is discarded as it comes, since a client that is still sending would not read the refusal.
+    request.resume();
+    if ((error as readBody.RawBodyError).status === 413) return failure(TOO_LARGE);
+    return failure({ code: "invalid_request", message: messageOf(error) });
+  }
+  return engine.handle(name, bearerToken(request.headers.authorization), body);
+}
+
+const health = (engine: Engine): Promise<Reply> =>
+  engine.refresh().then(
+    () => success({ status: "ok" }),
+    (error) => failure(refusalOf(error)),
+  );
+
+function route(engine: Engine, request: IncomingMessage, response: ServerResponse): Reply | Promise<Reply> {
+  const { method, url = "" } = request;
+  if (isCrossOrigin(request)) return failure({ code: "not_permitted", message: "cross-origin requests are refused" });
+  if (url.startsWith("/v1/")) {
+    if (method === "POST") return carry(engine, url.slice("/v1/".length), request);
+    response.setHeader("allow", "POST");
+    return {
+      ...failure({ code: "invalid_request", message: `requests are sent with POST, not ${method}` }),
+      status: 405,
+    };
+  }
+  const reads = method === "GET" || method === "HEAD";
+  if (reads && url === "/health") return health(engine);
+  if (reads && url === "/openapi.json") return success(openApiDocument());
+  const hint = "requests go to POST /v1/NAME, and GET /openapi.json lists them";
+  return failure({ code: "not_found", message: `there is nothing at ${quote(url)}`, hint });
+}
+
+export async function serveHttp(engine: Engine, host: string, port: number): Promise<HttpServer> {
+  let closing = false;
+  const server = createServer({ requestTimeout: 30_000 }, async (request, response) => {
+    const { status, text } = await route(engine, request, response);
+    if (status === 401) response.setHeader("www-authenticate", "Bearer");
+    if (closing) response.setHeader("connection", "close");
+    response.writeHead(status, {
+      "content-type": "application/json",
+      "content-length": Buffer.byteLength(text),
+      "cache-control": "no-store",
+      "x-content-type-options": "nosniff",
+    });
+    response.end(text);
+  });
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (error) {
+    const taken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+    const message = taken ? `port ${port} is already in use on ${host}` : `cannot listen: ${messageOf(error)}`;
+    throw new AmbitError({ code: "invalid_request", message, hint: "choose another with --port; 0 picks a free one" });
+  }
+  return {
+    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      closing = true;
+      const stragglers = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
+      await new Promise((closed) => server.close(closed));
+      clearTimeout(stragglers);
+    },
+  };
+}

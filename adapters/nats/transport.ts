@@ -1,0 +1,40 @@
+import { ErrorCode, headers, type NatsError } from "nats";
+import { TOO_LARGE } from "../../commands/engine/message.js";
+import { AmbitError, messageOf, type Refusal } from "../../domain/refusal.js";
+import { authorization, type ConnectOptions, DEFAULT_TIMEOUT_MS, type Transport } from "../client/transport.js";
+import { connectNats, subjectPrefix } from "./connection.js";
+
+function refusalFor(error: unknown, subject: string): Refusal {
+  const { code } = error as NatsError;
+  if (code === ErrorCode.MaxPayloadExceeded) return TOO_LARGE;
+  if (code !== ErrorCode.NoResponders)
+    return { code: "unavailable", message: `no reply on ${subject}: ${messageOf(error)}` };
+  const hint = "is `ambit serve --nats` running for this workspace?";
+  return { code: "unavailable", message: `nothing answers on ${subject}`, hint };
+}
+
+export async function natsTransport(url: string, options: ConnectOptions): Promise<Transport> {
+  const { workspace = "default", timeoutMs: timeout = DEFAULT_TIMEOUT_MS } = options;
+  const prefix = subjectPrefix(workspace);
+  const connection = await connectNats(url);
+  const underWay = new Set<Promise<unknown>>();
+  return {
+    async send(name, credential, body) {
+      const header = headers();
+      header.set("Authorization", authorization(credential));
+      const reply = connection.request(`${prefix}.${name}`, body, { headers: header, timeout });
+      underWay.add(reply);
+      try {
+        return (await reply).string();
+      } catch (error) {
+        throw new AmbitError(refusalFor(error, `${prefix}.${name}`));
+      } finally {
+        underWay.delete(reply);
+      }
+    },
+    async close() {
+      await Promise.allSettled(underWay);
+      await connection.close();
+    },
+  };
+}

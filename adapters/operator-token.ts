@@ -1,0 +1,34 @@
+// The first operator's token, kept in the state directory for whoever runs the server.
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import writeFileAtomic from "write-file-atomic";
+import { LOG_ACCESS } from "../commands/caller.js";
+import { hashToken } from "../domain/token.js";
+import { operatorTokenHash } from "../projections/credentials.js";
+import { resultOf } from "./client/transport.js";
+import type { OpenWorkspace } from "./workspace.js";
+
+export const operatorTokenFile = ({ file }: OpenWorkspace): string => join(file.stateDirectory, "operator.token");
+
+export const saveToken = (path: string, token: string): Promise<void> =>
+  writeFileAtomic(path, `${token}\n`, { mode: 0o600 });
+
+/** Mints a token unless the file already holds the valid one. */
+export async function ensureOperatorToken(workspace: OpenWorkspace): Promise<void> {
+  const { engine } = workspace;
+  const path = operatorTokenFile(workspace);
+  // Servers that start together must not rotate each other's token. SQLite's lock ends with its process.
+  const lock = new Database(`${path}.lock`, { timeout: 15_000 });
+  try {
+    lock.exec("BEGIN EXCLUSIVE");
+    await engine.refresh();
+    const name = engine.state.policy.operators[0] as string;
+    const saved = await readFile(path, "utf8").catch(() => "");
+    if (hashToken(saved.trim()) === operatorTokenHash(engine.state, name)) return;
+    const reply = await engine.handle("operator.issue", LOG_ACCESS, JSON.stringify({ name }));
+    await saveToken(path, resultOf<{ token: string }>(reply.text).token);
+  } finally {
+    lock.close();
+  }
+}

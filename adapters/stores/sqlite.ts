@@ -1,0 +1,121 @@
+import { statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
+import { catchError, defer, distinctUntilChanged, EMPTY, exhaustMap, map, type Observable, timer } from "rxjs";
+import type { EventLog } from "../../commands/ports.js";
+import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
+import type { Position } from "../../domain/name.js";
+import { AmbitError, messageOf } from "../../domain/refusal.js";
+
+const SCHEMA =
+  "CREATE TABLE IF NOT EXISTS events (position INTEGER PRIMARY KEY, hash TEXT NOT NULL, body TEXT NOT NULL) STRICT";
+const OPEN_WITHIN_MS = 4000;
+const POLL_MS = 25;
+const READ_BYTES = 8 * 1024 * 1024;
+
+const hasCode = (error: unknown, prefix: string): boolean =>
+  error instanceof Database.SqliteError && error.code.startsWith(prefix);
+
+/** The log in one SQLite file, which several processes may share. */
+class SqliteLog implements EventLog {
+  readonly #head;
+  readonly #read;
+  readonly #append;
+  readonly #inode: number;
+
+  constructor(private readonly database: Database.Database) {
+    this.#inode = statSync(database.name).ino;
+    this.#head = database.prepare<[], Head>("SELECT position, hash FROM events ORDER BY position DESC LIMIT 1");
+    this.#read = database
+      .prepare<[number, number], [Position, string, string]>(
+        "SELECT position, hash, body FROM events WHERE position > ? ORDER BY position LIMIT ?",
+      )
+      .raw();
+    const insert = database.prepare("INSERT INTO events (position, hash, body) VALUES (?, ?, ?)");
+    this.#append = database.transaction((expected: Head, entries: readonly Entry[]) => {
+      const head = this.#currentHead();
+      if (head.position !== expected.position || head.hash !== expected.hash) return "conflict";
+      for (const entry of entries) insert.run(entry.position, entry.hash, entry.body);
+      return "appended";
+    }).immediate;
+  }
+
+  #currentHead(): Head {
+    return this.#head.get() ?? { position: EMPTY_LOG.position, hash: EMPTY_LOG.hash };
+  }
+
+  async head(): Promise<Head> {
+    // An open connection would go on reading a file that was swapped, and miss revocations written to the new one.
+    if (statSync(this.database.name, { throwIfNoEntry: false })?.ino !== this.#inode) {
+      throw new LogDamage(1, `${this.database.name} was removed or replaced while in use`, "start Ambit again");
+    }
+    return this.#currentHead();
+  }
+
+  async read(after: Position, limit: number): Promise<Entry[]> {
+    const entries: Entry[] = [];
+    let bytes = 0;
+    try {
+      for (const [position, hash, body] of this.#read.iterate(after, limit)) {
+        entries.push({ position, hash, body });
+        bytes += body.length;
+        if (bytes > READ_BYTES) break;
+      }
+    } catch (error) {
+      throw hasCode(error, "SQLITE_CORRUPT") ? new LogDamage(after + entries.length + 1, messageOf(error)) : error;
+    }
+    return entries;
+  }
+
+  async append(expected: Head, entries: readonly Entry[]): Promise<"appended" | "conflict"> {
+    try {
+      return this.#append(expected, entries);
+    } catch (error) {
+      // Another process is writing, so the head is about to move anyway.
+      if (hasCode(error, "SQLITE_BUSY")) return "conflict";
+      throw error;
+    }
+  }
+
+  follow(): Observable<Position> {
+    return timer(0, POLL_MS).pipe(
+      exhaustMap(() => defer(() => this.head()).pipe(catchError(() => EMPTY))),
+      map((head) => head.position),
+      distinctUntilChanged(),
+    );
+  }
+
+  async close(): Promise<void> {
+    this.database.close();
+  }
+}
+
+function connect(file: string, readonly: boolean): EventLog {
+  // With no busy timeout, a writer elsewhere never blocks this process's event loop. The callers retry instead.
+  const database = new Database(file, { readonly, timeout: 0 });
+  try {
+    if (!readonly) {
+      database.pragma("journal_mode = WAL");
+      database.pragma("synchronous = FULL");
+      database.exec(SCHEMA);
+    }
+    const log = new SqliteLog(database);
+    database.prepare("SELECT max(position) FROM events").get();
+    return log;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+export async function openSqliteLog(file: string, { readonly = false } = {}): Promise<EventLog> {
+  const deadline = performance.now() + OPEN_WITHIN_MS;
+  for (;;) {
+    try {
+      return connect(file, readonly);
+    } catch (error) {
+      if (hasCode(error, "SQLITE_BUSY") && performance.now() < deadline) await sleep(Math.random() * 20);
+      else throw new AmbitError({ code: "unavailable", message: `cannot open the log ${file}: ${messageOf(error)}` });
+    }
+  }
+}

@@ -1,0 +1,58 @@
+import { readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import * as E from "fp-ts/lib/Either.js";
+import { type Fault, fieldName } from "../domain/fault.js";
+import { jsonFault } from "../domain/json.js";
+import { limits } from "../domain/limits.js";
+import { messageOf, type Outcome, refuse } from "../domain/refusal.js";
+import { decodeWorkspace, type Workspace } from "../domain/workspace.js";
+import { type Located, parseYaml, type Yaml } from "./yaml.js";
+
+export interface WorkspaceFile extends Workspace {
+  /** Absolute, with links resolved. `stateDirectory` is absolute too. */
+  readonly path: string;
+}
+
+const MOST_FAULTS = 100;
+
+function readText(path: string): Outcome<string> {
+  try {
+    if (statSync(path).size > limits.workspaceFileBytes) {
+      return refuse("too_large", `${path} is larger than the limit of ${limits.workspaceFileBytes / 1024} KiB`);
+    }
+    return E.right(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") {
+      return refuse("invalid_request", `cannot read the workspace file ${path}: ${messageOf(error)}`);
+    }
+    const hint = "run `ambit init` to write one, or name another with --config";
+    return refuse("invalid_request", `there is no workspace file at ${path}`, { hint });
+  }
+}
+
+function locate(yaml: Yaml, { path, message, hint }: Fault): Located {
+  const help = hint?.();
+  const subject = path.length > 0 ? fieldName(path) : "the file";
+  return { line: yaml.lineOf(path), message: `${subject} ${message}${help ? ` (${help})` : ""}` };
+}
+
+/** Reads and checks a workspace file. A refusal has one line for each fault. */
+export function readWorkspaceFile(path: string): Outcome<WorkspaceFile> {
+  const text = readText(path);
+  if (E.isLeft(text)) return text;
+  const yaml = parseYaml(text.right);
+  const shapeless = jsonFault(yaml.value, false);
+  const decoded = yaml.value === undefined ? E.left([]) : shapeless ? E.left([shapeless]) : decodeWorkspace(yaml.value);
+  if (E.isRight(decoded) && yaml.faults.length === 0) {
+    const real = realpathSync(path);
+    const stateDirectory = resolve(dirname(real), decoded.right.stateDirectory);
+    return E.right({ ...decoded.right, path: real, stateDirectory });
+  }
+  const faults: readonly Fault[] = E.isLeft(decoded) ? decoded.left : [];
+  const lines = [...yaml.faults, ...faults.slice(0, MOST_FAULTS).map((fault) => locate(yaml, fault))]
+    .slice(0, MOST_FAULTS)
+    .sort((a, b) => a.line - b.line)
+    .map(({ line, message }) => `${path}:${line}: ${message}`);
+  const more = yaml.faults.length + faults.length - lines.length;
+  return refuse("invalid_request", [...lines, ...(more > 0 ? [`and ${more} more faults`] : [])].join("\n"));
+}
