@@ -1,0 +1,53 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { suite as uvuSuite } from "uvu";
+
+const cleanups = [];
+
+/** Runs `cleanup` when the present test ends, the latest first. */
+export const afterTest = (cleanup) => cleanups.push(cleanup);
+
+/**
+ * A uvu suite that cleans up after each test. `missing` names a program that it needs and this machine lacks: its
+ * tests are then skipped with a notice, or fail in CI.
+ */
+export function suite(name, { missing } = {}) {
+  const test = uvuSuite(name);
+  test.after.each(async () => {
+    while (cleanups.length > 0) await cleanups.pop()();
+  });
+  if (!missing) return test;
+  const notice = `${missing} is not installed`;
+  if (!process.env.CI) console.error(`SKIPPED: ${name}, because ${notice}`);
+  const add = (title) => (process.env.CI ? test(title, () => assert.fail(notice)) : test.skip(title, () => {}));
+  return Object.assign(add, { run: test.run });
+}
+
+export function scratchDirectory() {
+  const directory = realpathSync(mkdtempSync(join(tmpdir(), "ambit-test-")));
+  afterTest(() => rmSync(directory, { recursive: true, force: true }));
+  return directory;
+}
+
+/** Asserts that a client's call is refused with `code`, and gives the refusal. */
+export async function refused(code, call, message) {
+  const error = await call.then(
+    (result) => assert.fail(`expected ${code}, but got ${JSON.stringify(result)}`),
+    (thrown) => thrown,
+  );
+  assert.equal(error.code, code, `expected ${code}, but got ${error.code}: ${error.message}`);
+  if (message) assert.match(error.message, message);
+  return error;
+}
+
+/** Polls until `probe` gives something truthy, for what happens in another process. */
+export async function eventually(what, probe, milliseconds = 20_000) {
+  for (const deadline = Date.now() + milliseconds; Date.now() < deadline; ) {
+    const value = await probe();
+    if (value) return value;
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }
+  assert.fail(`gave up waiting for ${what}`);
+}
