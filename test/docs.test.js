@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { referencePage } from "../dist/docs/reference.js";
+import { eventTypes } from "../dist/domain/event.js";
+import { httpStatus } from "../dist/domain/refusal.js";
+import { blocksOf, runShell } from "./support/docs.js";
+import { cli, ROOT, start } from "./support/process.js";
+import { scratchDirectory, suite } from "./support/suite.js";
+import { workspaceFile } from "./support/workspace.js";
+
+const test = suite("the docs");
+const read = (page) => readFileSync(join(ROOT, page), "utf8");
+
+test("the reference is the one that the catalogue gives; npm run docs writes it", () => {
+  assert.equal(read("docs/requests.md"), referencePage());
+});
+
+test("every event type and refusal code is documented", () => {
+  assert.deepEqual(
+    eventTypes.filter((type) => !read("docs/log.md").includes(`\`${type}\``)),
+    [],
+  );
+  assert.deepEqual(
+    Object.keys(httpStatus).filter((code) => !read("docs/api.md").includes(`\`${code}\``)),
+    [],
+  );
+});
+
+test("every link between pages leads somewhere", () => {
+  const pages = readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md"));
+  for (const page of ["README.md", ...pages.map((name) => `docs/${name}`)]) {
+    for (const [, target, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
+      const text = read(target ? join(dirname(page), target) : page);
+      const anchors = [...text.matchAll(/^#+ (.+)$/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
+      assert.ok(!anchor || anchors.includes(anchor), `${page} links to ${target}#${anchor}`);
+    }
+  }
+});
+
+test("the README's walk-through runs", async () => {
+  const { stdout } = await runShell(blocksOf("README.md", "sh")[1]);
+  assert.match(stdout, /allowed, at reports\/q3\.csv/);
+  assert.match(stdout, /└── reader .* active until/);
+});
+
+test("the workspace file of its page is valid", async () => {
+  const { file } = workspaceFile(blocksOf("docs/workspace.md", "yaml")[0]);
+  assert.match((await cli(["--config", file, "config", "validate"])).stdout, /is valid/);
+});
+
+test("the library's example runs against the package's exports", async () => {
+  const cwd = scratchDirectory();
+  mkdirSync(join(cwd, "node_modules"));
+  symlinkSync(ROOT, join(cwd, "node_modules", "ambit"));
+  writeFileSync(join(cwd, "example.mjs"), `${blocksOf("docs/api.md", "ts")[0]}\nconsole.log(allowed);`);
+  await cli(["init"], { cwd });
+  const { stdout, stderr } = await start(process.execPath, ["example.mjs"], { cwd }).exited;
+  assert.equal(stdout, "true\n", stderr);
+});
+
+test.run();
