@@ -13,7 +13,7 @@ const test = suite("the docs");
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 
 test("the reference is the one that the catalogue gives; npm run docs writes it", () => {
-  assert.equal(read("docs/requests.md"), referencePage());
+  assert.ok(read("docs/requests.md") === referencePage(), "docs/requests.md is out of date");
 });
 
 test("every event type and refusal code is documented", () => {
