@@ -1,7 +1,17 @@
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
-import { catchError, defer, distinctUntilChanged, EMPTY, exhaustMap, map, type Observable, timer } from "rxjs";
+import {
+  catchError,
+  defer,
+  distinctUntilChanged,
+  EMPTY,
+  exhaustMap,
+  map,
+  type Observable,
+  throwError,
+  timer,
+} from "rxjs";
 import type { EventLog } from "../../commands/ports.js";
 import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
 import type { Position } from "../../domain/name.js";
@@ -15,6 +25,13 @@ const READ_BYTES = 8 * 1024 * 1024;
 
 const hasCode = (error: unknown, prefix: string): boolean =>
   error instanceof Database.SqliteError && error.code.startsWith(prefix);
+
+/** Bytes that SQLite cannot read stay so, unlike a lock or a full disk. */
+const isUnreadable = (error: unknown): boolean => hasCode(error, "SQLITE_CORRUPT") || hasCode(error, "SQLITE_NOTADB");
+
+/** The next poll may get past an outage, but damage must stop even a server that nobody is calling. */
+const unlessDamage = (error: unknown): Observable<never> =>
+  error instanceof LogDamage ? throwError(() => error) : EMPTY;
 
 /** The log in one SQLite file, which several processes may share. */
 class SqliteLog implements EventLog {
@@ -44,12 +61,20 @@ class SqliteLog implements EventLog {
     return this.#head.get() ?? { position: EMPTY_LOG.position, hash: EMPTY_LOG.hash };
   }
 
+  #asDamage(error: unknown, position: number): unknown {
+    return isUnreadable(error) ? new LogDamage(position, `${this.database.name}: ${messageOf(error)}`) : error;
+  }
+
   async head(): Promise<Head> {
     // An open connection would go on reading a file that was swapped, and miss revocations written to the new one.
     if (statSync(this.database.name, { throwIfNoEntry: false })?.ino !== this.#inode) {
       throw new LogDamage(1, `${this.database.name} was removed or replaced while in use`, "start Ambit again");
     }
-    return this.#currentHead();
+    try {
+      return this.#currentHead();
+    } catch (error) {
+      throw this.#asDamage(error, 1);
+    }
   }
 
   async read(after: Position, limit: number): Promise<Entry[]> {
@@ -62,7 +87,7 @@ class SqliteLog implements EventLog {
         if (bytes > READ_BYTES) break;
       }
     } catch (error) {
-      throw hasCode(error, "SQLITE_CORRUPT") ? new LogDamage(after + entries.length + 1, messageOf(error)) : error;
+      throw this.#asDamage(error, after + entries.length + 1);
     }
     return entries;
   }
@@ -79,7 +104,7 @@ class SqliteLog implements EventLog {
 
   follow(): Observable<Position> {
     return timer(0, POLL_MS).pipe(
-      exhaustMap(() => defer(() => this.head()).pipe(catchError(() => EMPTY))),
+      exhaustMap(() => defer(() => this.head()).pipe(catchError(unlessDamage))),
       map((head) => head.position),
       distinctUntilChanged(),
     );
@@ -114,6 +139,7 @@ export async function openSqliteLog(file: string, { readonly = false } = {}): Pr
     try {
       return connect(file, readonly);
     } catch (error) {
+      if (isUnreadable(error)) throw new LogDamage(1, `${file}: ${messageOf(error)}`);
       if (hasCode(error, "SQLITE_BUSY") && performance.now() < deadline) await sleep(Math.random() * 20);
       else throw new AmbitError({ code: "unavailable", message: `cannot open the log ${file}: ${messageOf(error)}` });
     }
