@@ -18,6 +18,8 @@ interface Pending {
 
 const MOST_COMMANDS = 1000;
 const LONGEST_BACKOFF_MS = 8;
+/** Batches grow back faster than they shrink, so that ordinary contention does not undo group commit. */
+const REGROWTH = 4;
 
 /** Group commit: commands that arrive together are decided in turn and share one append. */
 export class Committer {
@@ -57,33 +59,37 @@ export class Committer {
   /** Commits `group`, removing each command from it as it is answered. */
   async #commit(group: Pending[]): Promise<void> {
     let [deadline, conflicts] = [performance.now() + PATIENCE_MS, 0];
+    let most = group.length;
     while (group.length > 0) {
       await within(deadline - performance.now(), this.follower.confirm());
-      const { batch, results } = this.#decide(group);
+      const { batch, results } = this.#decide(group, most);
       if (batch.entries.length === 0 || (await this.#append(batch, deadline))) {
         for (const [index, pending] of group.splice(0, results.length).entries()) pending.resolve(results[index]);
         [deadline, conflicts] = [performance.now() + PATIENCE_MS, 0];
+        most *= REGROWTH;
       } else {
+        // A batch that takes longer to decide than another process takes between commits would never win.
+        if (conflicts > 0) most = Math.max(1, Math.floor(results.length / 2));
         await sleep(Math.random() * Math.min(++conflicts, LONGEST_BACKOFF_MS));
         if (performance.now() > deadline) throw unavailable("another process kept the log busy");
       }
     }
   }
 
-  /** Decides as many commands as fit. One that throws is refused alone, and whatever it began is dropped. */
-  #decide(group: Pending[]): { batch: Batch; results: unknown[] } {
+  /** Decides the commands that fit, up to `most`. One that throws is refused alone, and whatever it began is dropped. */
+  #decide(group: Pending[], most: number): { batch: Batch; results: unknown[] } {
     const { state } = this.follower;
     const batch = new Batch(state, engineTime(state, this.ports.clock));
     batch.passTime();
     const results: unknown[] = [];
-    while (results.length < group.length && !batch.full) {
+    while (results.length < Math.min(group.length, most) && !batch.full) {
       const [pending, size] = [group[results.length] as Pending, batch.entries.length];
       try {
         results.push(pending.step(batch));
       } catch (error) {
         group.splice(results.length, 1);
         pending.reject(error);
-        if (batch.entries.length > size) return this.#decide(group);
+        if (batch.entries.length > size) return this.#decide(group, most);
       }
     }
     return { batch, results };
