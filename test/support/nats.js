@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { delimiter, join } from "node:path";
+import { connect } from "nats";
+import { start } from "./process.js";
+import { afterTest, eventually, scratchDirectory } from "./suite.js";
+
+/** Debian puts it in /usr/sbin, which is not on every user's PATH. */
+const program = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"]
+  .map((directory) => join(directory, "nats-server"))
+  .find((path) => existsSync(path));
+
+/** The options of a suite that needs a broker. */
+export const needsNats = { missing: program ? undefined : "nats-server" };
+
+/** A loopback port that was free a moment ago, and on which nothing listens. */
+export async function closedPort() {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/**
+ * Runs a broker on a free loopback port until the test ends. `config` is the text of its configuration file. After
+ * `stop`, `restart` brings it back with the same port, arguments and configuration.
+ */
+export async function natsServer({ args = [], config = "" } = {}) {
+  const directory = scratchDirectory();
+  writeFileSync(join(directory, "nats.conf"), `host: 127.0.0.1\n${config}\n`);
+  let broker;
+  const launch = (port) => {
+    broker = start(program, ["--config", "nats.conf", "--port", String(port), ...args], { cwd: directory });
+    return eventually("nats-server to be ready", () => {
+      const { stderr } = broker.output;
+      if (broker.child.exitCode !== null) throw new Error(`nats-server ended: ${stderr}`);
+      return stderr.includes("Server is ready") && Number(stderr.match(/client connections on [\d.]+:(\d+)/)?.[1]);
+    });
+  };
+  // With -1 the broker picks the port, so no other test can take it first.
+  const port = await launch(-1);
+  return {
+    port,
+    directory,
+    url: `nats://127.0.0.1:${port}`,
+    stop: (signal) => broker.stop(signal),
+    async restart() {
+      await broker.stop();
+      await launch(port);
+    },
+    /** A plain NATS connection, closed when the test ends. */
+    async connect(options) {
+      const connection = await connect({ servers: `127.0.0.1:${port}`, ...options });
+      afterTest(() => connection.close());
+      return connection;
+    },
+  };
+}

@@ -1,0 +1,90 @@
+import assert from "node:assert/strict";
+import { openWorkspace } from "../../dist/adapters/library.js";
+import { servedRequests } from "../../dist/commands/catalogue.js";
+import { eventData, eventTypes } from "../../dist/domain/event.js";
+import { natsServer, needsNats } from "../support/nats.js";
+import { serve } from "../support/process.js";
+import { afterTest, refused, suite } from "../support/suite.js";
+import { embedded, READ, use, workspaceFile } from "../support/workspace.js";
+import { assertDecodes, comparable, runScenario } from "./scenario.js";
+import { connected } from "./support.js";
+
+// Each gives a new workspace, with its operator's token and the library's own `as`.
+async function inProcess() {
+  const { file, write } = workspaceFile();
+  const workspace = await openWorkspace(file);
+  afterTest(() => workspace.close());
+  const { token } = await workspace.asOperator().operator.issue({ name: "human:local" });
+  return { as: workspace.as, token, write };
+}
+
+async function overHttp() {
+  const { file, write } = workspaceFile();
+  const { url, token } = await serve(file);
+  return { as: (await connected(url)).as, token, write };
+}
+
+async function overNats() {
+  const { file, write } = workspaceFile();
+  const { url } = await natsServer();
+  const { token } = await serve(file, ["--nats", url]);
+  return { as: (await connected(url)).as, token, write };
+}
+
+const contract = suite("the catalogue's codecs");
+
+contract("the scenario makes every served request", async () => {
+  const answered = (await runScenario(await inProcess())).filter(({ reply }) => !reply.error);
+  assert.deepEqual(new Set(answered.map(({ name }) => name)), new Set(servedRequests.map(({ name }) => name)));
+});
+
+contract("every type of event is written as its codec describes", async () => {
+  const events = (await runScenario(await inProcess())).at(-1).reply.items;
+  // The rest need time to pass, or a flood of denials.
+  const world = await embedded();
+  const worker = await world.operator.issue([use("inputs", [READ])], { expires_at: world.clock.in(5) });
+  await worker.job.admit({ uses: [{ resource: "inputs", operation: READ }], timeout_seconds: 5 });
+  await Promise.all(Array.from({ length: 61 }, () => refused("not_permitted", worker.config.apply())));
+  world.clock.advance(5);
+  await world.restart();
+  events.push(...(await world.events()));
+
+  for (const { type, data } of events) assertDecodes(eventData[type], data, type);
+  assert.deepEqual(new Set(events.map(({ type }) => type)), new Set(eventTypes));
+});
+
+contract.run();
+
+for (const [name, open, options] of [
+  ["an embedded engine", inProcess],
+  ["HTTP", overHttp],
+  ["NATS", overNats, needsNats],
+]) {
+  const test = suite(`the client over ${name}`, options);
+
+  test("gives the results and refusals of an embedded engine", async () => {
+    assert.deepEqual(comparable(await runScenario(await open())), comparable(await runScenario(await inProcess())));
+  });
+
+  test("without a real token, is never the operator", async () => {
+    const { as, token } = await open();
+    const others = [undefined, null, "", " ", "undefined", 0, true, {}, [token], Symbol("token"), `${token}\n`];
+    for (const other of others) {
+      await refused("invalid_token", as(other).scope.list());
+      await refused("invalid_token", as(other).scope.create({ grants: [use("inputs", [READ])] }));
+    }
+    assert.deepEqual((await as(token).scope.list()).items, []);
+  });
+
+  test("cannot mint an operator's token with a token, even an operator's", async () => {
+    const { as, token } = await open();
+    // Over NATS there is no such subject to refuse on.
+    await refused(
+      open === overNats ? "unavailable" : "not_permitted",
+      as(token).operator.issue({ name: "human:local" }),
+    );
+    assert.equal((await as(token).event.list({ type: "OperatorTokenIssued" })).items.length, 1);
+  });
+
+  test.run();
+}
