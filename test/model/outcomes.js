@@ -1,0 +1,102 @@
+// A random test passes just as well when it gets nowhere, so these outcomes are counted, and each must occur.
+import { STRANGER } from "./reference/answer.js";
+import { chainOf, isActive, isWithin, OPERATOR } from "./reference/state.js";
+
+const CLOSED = ["revoked", "expired", "invalidated"];
+
+const REFUSALS = {
+  "scope.create": [
+    ...CLOSED,
+    "invalid_token",
+    "invalid_request",
+    "not_delegable",
+    "expiry_exceeds_parent",
+    "idempotency_conflict",
+  ],
+  "scope.revoke": ["not_found"],
+  "job.admit": ["not_permitted"],
+  "job.settle": ["not_found", "conflict"],
+  "job.cancel": ["not_found"],
+  "config.apply": ["not_permitted"],
+  check: [...CLOSED, "not_found"],
+};
+
+const each = (values, title, test) =>
+  Object.fromEntries(values.map((value) => [`${title} ${value}`, (seen) => test(seen, value)]));
+
+const lists = ({ reply }, status) => reply.items?.some((item) => item.status === status);
+
+/** For each request, the answers worth reaching. */
+const ANSWERS = {
+  "scope.create": {
+    "at the greatest depth": ({ caller }) => chainOf(caller).length === 31,
+    "replayed without its token": ({ reply }) => reply.replayed,
+    "replayed within a group": ({ reply, together }) => reply.replayed && together,
+    "with the clock behind the log": ({ model }) => model.clock < model.lastEventAt,
+    "with an inherited expiry": ({ args, reply }) => reply.scope.expires_at && !args.expires_at,
+  },
+  "scope.revoke": {
+    "of a subtree": ({ reply }) => reply.closed > 1,
+    "of itself": ({ caller, args }) => caller?.id === args.id,
+    "of a scope that closed otherwise": ({ reply }) => reply.scope.status !== "revoked",
+    "with jobs running": ({ reply }) => reply.running_jobs.length > 0,
+  },
+  "config.apply": {
+    "with no change": ({ reply }) => !reply.changed,
+    "that closes nothing": ({ reply }) => reply.changed && reply.closed === 0,
+    "that invalidates": ({ reply }) => reply.closed > 1,
+    "of a removal": ({ model, reply }) => reply.closed > 0 && Object.keys(model.config.resources).length < 4,
+  },
+  "job.settle": {
+    "by a closed scope": ({ model, caller }) => !isActive(model, caller),
+    "by an ancestor": ({ caller, reply }) => caller !== OPERATOR && caller.id !== reply.job.scope,
+  },
+  "job.cancel": { "that asks": ({ reply }) => reply.job.cancel_requested },
+  check: {
+    ...each(["granted", "not_permitted", "outside_view", ...CLOSED], "says", ({ reply }, one) => reply.reason === one),
+    ...each(
+      ["results", "archive"],
+      "resolves in a view of",
+      ({ args, reply }, one) => args.resource === one && reply.resolved_path?.startsWith("out/"),
+    ),
+  },
+  "access.inspect": {
+    "with nested views": ({ reply }) => reply.resources.some((row) => row.data_root_chain.length > 1),
+    "narrowed by policy": ({ reply: { scope, resources } }) =>
+      scope?.status === "active" && resources.length < scope.grants.length,
+  },
+  "scope.list": {
+    ...each(CLOSED, "shows", lists),
+    "over several pages": ({ caller, reply }) => caller !== OPERATOR && reply.pages > 2,
+  },
+  "job.list": {
+    ...each(["admitted", "succeeded", "failed", "cancelled", "lost"], "shows", lists),
+    "over several pages": ({ caller, reply }) => caller !== OPERATOR && reply.pages > 1,
+    "hides a job of the subtree": ({ model, caller, args, reply }) =>
+      !args.status && reply.items.length < model.jobs.filter((job) => isWithin(job.holder, caller)).length,
+  },
+};
+
+const TOO_DEEP = "scope.create is refused for its depth";
+
+export const newOutcomes = () =>
+  new Map(
+    [
+      TOO_DEEP,
+      ...Object.entries(REFUSALS).flatMap(([name, codes]) => codes.map((code) => `${name} is refused as ${code}`)),
+      ...Object.entries(ANSWERS).flatMap(([name, tests]) => Object.keys(tests).map((title) => `${name} ${title}`)),
+    ].map((outcome) => [outcome, 0]),
+  );
+
+export function noteOutcomes(outcomes, model, call, reply) {
+  const { caller, name } = call;
+  const note = (outcome) => outcomes.has(outcome) && outcomes.set(outcome, outcomes.get(outcome) + 1);
+  if (reply.refused) {
+    note(`${name} is refused as ${reply.refused}`);
+    if (reply.refused === "invalid_request" && caller !== STRANGER && chainOf(caller).length === 32) note(TOO_DEEP);
+    return;
+  }
+  for (const [title, test] of Object.entries(ANSWERS[name] ?? {})) {
+    if (test({ model, ...call, reply })) note(`${name} ${title}`);
+  }
+}

@@ -1,0 +1,64 @@
+// What is asked between steps. `Run` compares each answer with the model's.
+import assert from "node:assert/strict";
+import { activeHolders, pick, withAncestors } from "./choices.js";
+import { PATHS } from "./commands.js";
+import { operationsOn, RESOURCES } from "./configs.js";
+import { OPERATOR } from "./reference/state.js";
+
+const STATUSES = {
+  "scope.list": ["active", "revoked", "expired", "invalidated"],
+  "job.list": ["admitted", "succeeded", "failed", "cancelled", "lost"],
+};
+
+/** Checks operations, each of which must be allowed just when `access.inspect` lists it, and tries paths on those. */
+async function askAccess(run, caller, about, turn) {
+  const { resources, refused } = await run.send({ caller, name: "access.inspect", args: about });
+  for (const resource of RESOURCES) {
+    const listed = resources?.find((row) => row.resource === resource)?.operations ?? [];
+    for (const operation of listed.length > 0 ? operationsOn(resource) : [pick(operationsOn(resource), turn)]) {
+      const check = (more) => run.send({ caller, name: "check", args: { resource, operation, ...about, ...more } });
+      const { allowed = false } = await check();
+      if (refused) return;
+      assert.equal(allowed, listed.includes(operation), `check and access.inspect differ on ${resource} ${operation}`);
+      if (allowed) await check({ path: pick(PATHS, turn++) });
+    }
+  }
+}
+
+async function askVisible(run, caller, turn) {
+  const { scopes, jobs } = run.model;
+  for (const [name, statuses] of Object.entries(STATUSES)) {
+    await run.list({ caller, name, args: {} }, 2 + (turn % 7));
+    await run.list({ caller, name, args: { status: pick(statuses, turn) } }, 1 + (turn % 3));
+  }
+  await run.send({ caller, name: "scope.inspect", args: { id: pick(scopes, turn)?.id ?? "scope_none" } });
+  await run.send({ caller, name: "job.inspect", args: { id: pick(jobs, turn)?.id ?? "job_none" } });
+}
+
+/** Every scope with its permissions, and every job, as the operator is told them. */
+export async function snapshot(run) {
+  const all = (name) => run.list({ caller: OPERATOR, name, args: {} }, 1000);
+  const { items, position } = await all("scope.list");
+  const scopes = [];
+  for (const { id } of items) {
+    const { scope, resources } = await run.send({ caller: OPERATOR, name: "access.inspect", args: { scope: id } });
+    scopes.push({ scope, resources });
+  }
+  return { position, scopes, jobs: (await all("job.list")).items };
+}
+
+/** Looks through the eyes of one holder, and asks about another. `turn` varies who, and what is asked. */
+export async function glance(run, turn) {
+  const { model } = run;
+  const everyone = [OPERATOR, ...model.scopes];
+  const viewer = pick(turn % 7 === 0 ? everyone : activeHolders(model), turn >> 3);
+  await askVisible(run, viewer, turn >> 1);
+  await askAccess(run, viewer, {}, turn);
+
+  const other = pick(model.scopes, turn >> 2);
+  if (other) {
+    const asker = pick([OPERATOR, pick(withAncestors(other), turn >> 4), viewer], turn);
+    await askAccess(run, asker, { scope: other.id }, turn);
+  }
+  if (turn % 4 === 0) run.snapshots.push(await snapshot(run));
+}

@@ -1,0 +1,48 @@
+// The rules that all requests share. A new part of the model adds its table of requests here.
+import { isDeepStrictEqual } from "node:util";
+import { configRequests } from "./config.js";
+import { jobRequests } from "./jobs.js";
+import { scopeRequests } from "./scopes.js";
+import { isActive, OPERATOR, passTime, record, statusOf } from "./state.js";
+import { parseTime, Refusal, refuse } from "./values.js";
+
+const REQUESTS = { ...configRequests, ...scopeRequests, ...jobRequests };
+const RECORDED_REFUSALS = ["not_permitted", "not_delegable", "expiry_exceeds_parent"];
+
+/** The caller whose token was never issued. */
+export const STRANGER = { id: "stranger" };
+
+function carryOut(model, request, { caller, name, args }, id) {
+  const key = args.idempotency_key;
+  // Two spellings of one instant are the same argument.
+  const asked = [name, { ...args, expires_at: args.expires_at && parseTime(args.expires_at) }];
+  const receipt = model.receipts.find((receipt) => receipt.caller === caller && receipt.key === key);
+  if (receipt) {
+    if (!isDeepStrictEqual(receipt.asked, asked)) refuse("idempotency_conflict");
+    return { ...receipt.result, replayed: true, token: request.hasSecret ? null : undefined };
+  }
+  const result = request.command(model, caller, args, id);
+  if (key !== undefined) {
+    model.receipts.push({ caller, key, asked, result });
+    record(model);
+  }
+  return { ...result, replayed: false };
+}
+
+/** The reply that a call must get, with lists unpaged. Ids are random, so the caller passes in the one to mint. */
+export function answer(model, call, id) {
+  const { caller, name, args } = call;
+  const request = REQUESTS[name];
+  try {
+    if (request.isWellFormed?.(args) === false) refuse("invalid_request");
+    passTime(model);
+    if (caller === STRANGER) refuse("invalid_token");
+    if (!isActive(model, caller) && !request.takesClosedTokens) refuse(statusOf(model, caller));
+    if (request.forOperators && caller !== OPERATOR) refuse("not_permitted");
+    return request.query ? request.query(model, caller, args) : carryOut(model, request, call, id);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (request.command && RECORDED_REFUSALS.includes(error.message)) record(model);
+    return { refused: error.message };
+  }
+}

@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from "node:util";
+import { close, passTime, record } from "./state.js";
+
+const DATA = ["data.delete", "data.list", "data.read", "data.stat", "data.write"];
+const PROVIDERS = {
+  local: { operations: ["compute.exec", ...DATA], views: "directory" },
+  s3: { operations: DATA, views: "prefix" },
+  external: {},
+};
+
+export const viewsOf = (config, name) => PROVIDERS[config.resources[name].provider].views;
+
+export function supported(config, name) {
+  const resource = config.resources[name];
+  return resource ? (resource.operations ?? PROVIDERS[resource.provider].operations) : [];
+}
+
+export const permitted = (config, name) =>
+  config.permissions ? (config.permissions[name] ?? []) : supported(config, name);
+
+export const delegable = (config, name) => config.delegation?.[name] ?? [];
+
+const identityOf = (config, name) => config.resources[name] && { lock_key: name, ...config.resources[name] };
+
+/** What a file says, however it is spelt. */
+const meaningOf = (config) =>
+  Object.keys(config.resources)
+    .sort()
+    .map((name) => [
+      name,
+      identityOf(config, name),
+      new Set(permitted(config, name)),
+      new Set(delegable(config, name)),
+    ]);
+
+const isApplied = ({ file, config }) => isDeepStrictEqual(meaningOf(file), meaningOf(config));
+
+function applyFile(model) {
+  if (isApplied(model)) return { changed: false, closed: 0 };
+  const { file, config } = model;
+  const replaced = ({ resource }) => !isDeepStrictEqual(identityOf(config, resource), identityOf(file, resource));
+  const holders = model.scopes.filter((scope) => scope.grants.some(replaced));
+  model.config = file;
+  record(model);
+  return { changed: true, closed: close(model, holders, "invalidated") };
+}
+
+/** Opening the log applies a file that differs from it, and otherwise leaves it alone. */
+export function restart(model) {
+  if (isApplied(model)) return;
+  passTime(model);
+  applyFile(model);
+}
+
+export const configRequests = {
+  "config.apply": { forOperators: true, command: applyFile },
+};

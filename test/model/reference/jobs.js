@@ -1,0 +1,71 @@
+import { accessOf, verdict } from "./authority.js";
+import { isActive, isWithin, now, OPERATOR, record, statusOf } from "./state.js";
+import { refuse } from "./values.js";
+
+const shown = ({ id, holder, uses, status, cancelRequested }) => ({
+  id,
+  scope: holder?.id ?? null,
+  uses,
+  status,
+  cancel_requested: cancelRequested,
+});
+
+export const seesJob = (model, viewer, job) =>
+  viewer === OPERATOR ||
+  (isWithin(job.holder, viewer) &&
+    job.uses.every(({ resource, operation }) => {
+      const { use, delegate } = accessOf(model, viewer, resource);
+      return (job.holder === viewer ? use : [...use, ...delegate]).includes(operation);
+    }));
+
+const visible = (model, caller) => model.jobs.filter((job) => seesJob(model, caller, job));
+
+const find = (model, caller, id) => visible(model, caller).find((job) => job.id === id) ?? refuse("not_found");
+
+export const jobRequests = {
+  "job.admit": {
+    command(model, holder, { uses, timeout_seconds = 3600 }, id) {
+      const verdicts = uses.map((use) => verdict(model, holder, use));
+      if (verdicts.some(({ allowed }) => !allowed)) refuse("not_permitted");
+      const timeoutAt = now(model) + timeout_seconds * 1000;
+      const job = { id, holder, uses, timeoutAt, status: "admitted", cancelRequested: false };
+      model.jobs.push(job);
+      record(model);
+      return { job: shown(job), resolved_paths: verdicts.map(({ resolved_path }) => resolved_path ?? null) };
+    },
+  },
+
+  "job.settle": {
+    takesClosedTokens: true,
+    command(model, caller, { id, status }) {
+      const own = model.jobs.find((job) => job.id === id && job.holder === caller);
+      if (!own && !isActive(model, caller)) refuse(statusOf(model, caller));
+      const job = own ?? find(model, caller, id);
+      if (job.status !== "admitted") refuse("conflict");
+      job.status = status;
+      record(model);
+      return { job: shown(job) };
+    },
+  },
+
+  "job.cancel": {
+    command(model, caller, { id }) {
+      const job = find(model, caller, id);
+      if (job.status === "admitted" && !job.cancelRequested) {
+        job.cancelRequested = true;
+        record(model);
+      }
+      return { job: shown(job) };
+    },
+  },
+
+  "job.inspect": { query: (model, caller, { id }) => ({ job: shown(find(model, caller, id)) }) },
+
+  "job.list": {
+    query: (model, caller, { status }) => ({
+      items: visible(model, caller)
+        .filter((job) => status === undefined || job.status === status)
+        .map(shown),
+    }),
+  },
+};

@@ -1,0 +1,93 @@
+import { accessOf, permissionsOf, verdict } from "./authority.js";
+import { viewsOf } from "./config.js";
+import { seesJob } from "./jobs.js";
+import { chainOf, close, expiryOf, isWithin, now, OPERATOR, record, statusOf } from "./state.js";
+import { parseTime, refuse, timeText } from "./values.js";
+import { isValidRoot } from "./views.js";
+
+const LONGEST_CHAIN = 32;
+const GRANT_FIELDS = ["resource", "operations", "delegation", "data_root"];
+
+const shown = (model, scope) => ({
+  id: scope.id,
+  kind: "task",
+  parent: scope.parent?.id ?? null,
+  grants: scope.grants,
+  created_at: timeText(scope.createdAt),
+  expires_at: timeText(expiryOf(scope)),
+  status: statusOf(model, scope),
+});
+
+const visible = (model, caller) => model.scopes.filter((scope) => isWithin(scope, caller));
+
+const find = (model, caller, id) => visible(model, caller).find((scope) => scope.id === id) ?? refuse("not_found");
+
+const subjectOf = (model, caller, { scope }) => (scope === undefined ? caller : find(model, caller, scope));
+
+const asked = ({ operations = [], delegation = [] }) => [...operations, ...delegation];
+
+const isWellFormed = (grant) =>
+  Object.keys(grant).every((key) => GRANT_FIELDS.includes(key)) &&
+  asked(grant).length > 0 &&
+  !grant.data_root?.includes("\0");
+
+export const scopeRequests = {
+  "scope.create": {
+    isWellFormed: ({ grants, expires_at }) =>
+      grants.length > 0 &&
+      grants.every(isWellFormed) &&
+      new Set(grants.map((grant) => grant.resource)).size === grants.length &&
+      (expires_at === undefined || !Number.isNaN(parseTime(expires_at))),
+    hasSecret: true,
+
+    // Of several faults the spec does not say which is reported, so this order is the product's.
+    command(model, parent, { grants, expires_at }, id) {
+      if (chainOf(parent).length === LONGEST_CHAIN) refuse("invalid_request");
+      for (const grant of grants) {
+        const { resource, data_root } = grant;
+        const { delegate } = accessOf(model, parent, resource);
+        if (asked(grant).some((operation) => !delegate.includes(operation))) refuse("not_delegable");
+        if (data_root === undefined) continue;
+        if (!isValidRoot(viewsOf(model.config, resource), data_root)) refuse("invalid_request");
+      }
+      const expiresAt = expires_at === undefined ? undefined : parseTime(expires_at);
+      if (expiresAt <= now(model)) refuse("invalid_request");
+      if (expiresAt > expiryOf(parent)) refuse("expiry_exceeds_parent");
+      const scope = { id, parent, grants, expiresAt, createdAt: now(model) };
+      model.scopes.push(scope);
+      record(model);
+      return { scope: shown(model, scope) };
+    },
+  },
+
+  "scope.revoke": {
+    command(model, caller, { id }) {
+      const scope = find(model, caller, id);
+      // Before closing, so that a scope that revokes itself still learns which of its jobs run.
+      const running = model.jobs.filter(
+        (job) => job.status === "admitted" && isWithin(job.holder, scope) && seesJob(model, caller, job),
+      );
+      const closed = close(model, [scope], "revoked");
+      return { scope: shown(model, scope), closed, running_jobs: running.map((job) => job.id) };
+    },
+  },
+
+  "scope.inspect": { query: (model, caller, { id }) => ({ scope: shown(model, find(model, caller, id)) }) },
+
+  "scope.list": {
+    query: (model, caller, { status }) => ({
+      items: visible(model, caller)
+        .map((scope) => shown(model, scope))
+        .filter((scope) => status === undefined || scope.status === status),
+    }),
+  },
+
+  check: { query: (model, caller, args) => verdict(model, subjectOf(model, caller, args), args) },
+
+  "access.inspect": {
+    query(model, caller, args) {
+      const subject = subjectOf(model, caller, args);
+      return { scope: subject === OPERATOR ? null : shown(model, subject), resources: permissionsOf(model, subject) };
+    },
+  },
+};
