@@ -2,4 +2,4 @@
 export const bearerToken = (header: string | undefined): string => /^Bearer +(\S+) *$/i.exec(header ?? "")?.[1] ?? "";
 
 /** An address that is safe to print. */
-export const withoutCredentials = (address: string): string => address.replace(/(^|\/\/).*@/, "$1");
+export const withoutCredentials = (address: string): string => address.replace(/^(\w[\w+]*:\/\/)?.*@/s, "$1");

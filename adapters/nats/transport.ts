@@ -1,12 +1,16 @@
 import { ErrorCode, headers, type NatsError } from "nats";
 import { TOO_LARGE } from "../../commands/engine/message.js";
+import { limits } from "../../domain/limits.js";
 import { AmbitError, messageOf, type Refusal } from "../../domain/refusal.js";
 import { authorization, type ConnectOptions, DEFAULT_TIMEOUT_MS, type Transport } from "../client/transport.js";
 import { connectNats, subjectPrefix } from "./connection.js";
 
-function refusalFor(error: unknown, subject: string): Refusal {
+function refusalFor(error: unknown, subject: string, maxPayload = 0): Refusal {
   const { code } = error as NatsError;
-  if (code === ErrorCode.MaxPayloadExceeded) return TOO_LARGE;
+  if (code === ErrorCode.MaxPayloadExceeded) {
+    const message = `the request is larger than the NATS server's max_payload of ${maxPayload} bytes`;
+    return maxPayload > limits.requestBytes ? TOO_LARGE : { code: "too_large", message };
+  }
   if (code !== ErrorCode.NoResponders)
     return { code: "unavailable", message: `no reply on ${subject}: ${messageOf(error)}` };
   const hint = "is `ambit serve --nats` running for this workspace?";
@@ -27,7 +31,7 @@ export async function natsTransport(url: string, options: ConnectOptions): Promi
       try {
         return (await reply).string();
       } catch (error) {
-        throw new AmbitError(refusalFor(error, `${prefix}.${name}`));
+        throw new AmbitError(refusalFor(error, `${prefix}.${name}`, connection.info?.max_payload));
       } finally {
         underWay.delete(reply);
       }

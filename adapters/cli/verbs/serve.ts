@@ -56,6 +56,8 @@ export async function run(options: ServeOptions): Promise<void> {
   let stop: (failure?: unknown) => void = () => {};
   const stopped = new Promise<unknown>((resolve) => (stop = resolve));
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stop());
+  // Past a limit on file size, a write must fail like any other. Saving a token file stops Node from ignoring this.
+  process.on("SIGXFSZ", () => {});
   process.on("SIGHUP", () => void reload(workspace));
 
   try {
