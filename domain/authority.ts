@@ -1,12 +1,12 @@
 // The authority algebra: what each kind of holder may use and delegate on one resource.
-import type { TaskGrant } from "./grant.js";
+import { type Condition, type Conditions, conditionsOf } from "./condition.js";
 import type { ResourcePolicy } from "./policy.js";
-import { providers } from "./provider.js";
-import { narrowView, type View, WHOLE_RESOURCE } from "./view.js";
+import { type View, WHOLE_RESOURCE } from "./view.js";
 
-/** Operations that are permitted together. */
+/** Operations that are permitted where all of these conditions hold. */
 export interface Permit {
   readonly operations: readonly string[];
+  readonly conditions: readonly Condition[];
 }
 
 /** Use and delegation are independent. Each is a list of alternatives, of which one must hold by itself. */
@@ -18,15 +18,17 @@ export interface Access {
 
 export const NO_ACCESS: Access = { use: [], delegate: [], view: WHOLE_RESOURCE };
 
-const permit = (operations: readonly string[] = []): Permit[] => (operations.length > 0 ? [{ operations }] : []);
+const permit = (operations: readonly string[] = [], conditions: readonly Condition[] = []): Permit[] =>
+  operations.length > 0 ? [{ operations, conditions }] : [];
 
-/** What both sides permit. */
+/** What both sides permit. Conditions add up, and those of different alternatives never mix. */
 function both(left: readonly Permit[], right: readonly Permit[]): Permit[] {
   const permits: Permit[] = [];
   for (const a of left) {
     for (const b of right) {
       const operations = a.operations.filter((operation) => b.operations.includes(operation));
-      if (operations.length > 0) permits.push({ operations });
+      const conditions = b.conditions.length === 0 ? a.conditions : [...b.conditions, ...a.conditions];
+      if (operations.length > 0) permits.push({ operations, conditions });
     }
   }
   return permits;
@@ -35,16 +37,26 @@ function both(left: readonly Permit[], right: readonly Permit[]): Permit[] {
 export const permits = (alternatives: readonly Permit[], operation: string): boolean =>
   alternatives.some((alternative) => alternative.operations.includes(operation));
 
+interface Grant extends Conditions {
+  readonly operations?: readonly string[];
+  readonly delegation?: readonly string[];
+}
+
+/** What a grant says, before anything above it is taken into account. */
+export function granted(grant: Grant, author: string, view = WHOLE_RESOURCE): Access {
+  const conditions = conditionsOf(grant, author);
+  return { use: permit(grant.operations, conditions), delegate: permit(grant.delegation, conditions), view };
+}
+
 export function operatorAccess(resource: ResourcePolicy): Access {
   const use = both(permit(resource.operations), permit(resource.permissions));
   return { use, delegate: both(use, permit(resource.delegation)), view: WHOLE_RESOURCE };
 }
 
-/** What a grant gives by itself. */
-export const granted = (resource: ResourcePolicy, grant: TaskGrant, parent: View): Access => ({
-  use: permit(grant.operations),
-  delegate: permit(grant.delegation),
-  view: narrowView(providers[resource.provider].views, parent, grant.data_root),
+export const runAccess = (standing: readonly Access[], operator: Access): Access => ({
+  use: standing.flatMap((grant) => both(grant.use, operator.use)),
+  delegate: standing.flatMap((grant) => both(grant.delegate, operator.delegate)),
+  view: WHOLE_RESOURCE,
 });
 
 /**
@@ -56,4 +68,11 @@ export const taskAccess = (issued: Access, parent: Access): Access => ({
   use: both(issued.use, parent.delegate),
   delegate: both(issued.delegate, parent.delegate),
   view: issued.view,
+});
+
+/** The worker is a run, which sees a whole resource, so the caller's view is the narrower. */
+export const delegatedAccess = (worker: Access, caller: Access): Access => ({
+  use: both(worker.use, caller.use),
+  delegate: [],
+  view: caller.view,
 });

@@ -1,31 +1,56 @@
-import { anything, integer, nullable, object, oneOf, string, struct, type TypeOf } from "./codec.js";
-import { TaskGrants } from "./grant.js";
-import { Instant } from "./instant.js";
-import { JobId, Name, type Position, Principal, Reason, ScopeId } from "./name.js";
+import { anything, boolean, integer, list, nullable, object, oneOf, string, struct, type TypeOf } from "./codec.js";
+import { slotFields, TaskGrant, Terms } from "./grant.js";
+import { Instant, Seconds } from "./instant.js";
+import { Labels } from "./label.js";
+import { lifetimeFields } from "./lifetime.js";
+import { JobId, Name, type Position, Principal, Reason, RecordId, ScopeId } from "./name.js";
 import { Policy } from "./policy.js";
-import { JobOutcome } from "./status.js";
+import { Powers } from "./power.js";
+import { Written } from "./record.js";
+import { JobOutcome, ScopeKind } from "./status.js";
 import { Uses } from "./use.js";
 
 /** The `data` of each type of event. */
 export const eventData = {
   ConfigApplied: Policy,
   OperatorTokenIssued: struct({ operator: Principal, token_hash: string }),
-  ScopeIssued: struct({
-    id: ScopeId,
-    kind: oneOf(["task"], "a kind of scope"),
-    parent: nullable(ScopeId),
-    name: nullable(Name),
-    grants: TaskGrants,
-    /** Null follows the parent's expiry. */
-    expires_at: nullable(Instant),
-    token_hash: string,
-  }),
+  ScopeIssued: struct(
+    {
+      id: ScopeId,
+      kind: ScopeKind,
+      parent: nullable(ScopeId),
+      name: nullable(Name),
+      grants: list(TaskGrant),
+      /** Null follows the parent's expiry. */
+      expires_at: nullable(Instant),
+      token_hash: string,
+    },
+    // A run has its principal. A delegated run has the leased record, and that record's caller.
+    { principal: Principal, record: RecordId, acts_for: Name },
+  ),
   ScopeRevoked: struct({ id: ScopeId }, { reason: Reason }),
   ScopeExpired: struct({ id: ScopeId }),
   JobAdmitted: struct({ id: JobId, scope: nullable(ScopeId), uses: Uses, timeout_at: Instant }),
   JobCancelRequested: struct({ id: JobId }),
   JobSettled: struct({ id: JobId, status: JobOutcome }, { result: anything }),
   JobLost: struct({ id: JobId }),
+  AgentDefined: struct({ principal: Principal, token_hash: string }, lifetimeFields),
+  AgentRevoked: struct({ principal: Principal, close_runs: boolean }),
+  RunRenewed: struct({ id: ScopeId, expires_at: Instant }),
+  /** Null terms retire the slot. */
+  GrantSuperseded: struct({ ...slotFields, terms: nullable(Terms) }),
+  GrantExpired: struct(slotFields),
+  PowersGranted: struct({ principal: Principal, powers: Powers }),
+  PowersRevoked: struct({ principal: Principal, powers: Powers }),
+  RecordPut: Written,
+  RecordLeased: struct({ id: RecordId, lease: Name, seconds: Seconds }),
+  LeaseRenewed: struct({ id: RecordId, seconds: Seconds }),
+  LeaseExpired: struct({ id: RecordId }),
+  RecordAcked: struct({ id: RecordId }, { result: Written }),
+  RecordNacked: struct({ id: RecordId }),
+  RecordRequeued: struct({ id: RecordId }, { reason: Reason }),
+  RecordDeadLettered: struct({ id: RecordId }, { reason: Reason }),
+  LabelDeclassified: struct({ id: RecordId, successor: RecordId, labels: Labels, reason: Reason }),
   RequestDenied: struct({ request: Name, code: Name, message: string }),
   DenialsCounted: struct({ count: integer(1) }),
   IdempotencyKeyUsed: struct({ owner: string, key: Name, request: Name, digest: string, result: object }),
@@ -43,7 +68,7 @@ export type Draft<Type extends EventType = EventType> = {
 export type Event<Type extends EventType = EventType> = Draft<Type> & {
   readonly position: Position;
   readonly at: Instant;
-  /** A scope's id, an operator's name, or `system`. */
+  /** A scope's id, the name of an operator or of a principal that mints a run, or `system`. */
   readonly actor: string;
   readonly hash: string;
 };

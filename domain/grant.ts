@@ -1,26 +1,28 @@
 import * as t from "io-ts";
+import type { Struct } from "./codec.js";
 import { at, described, list, refine, struct, type TypeOf } from "./codec.js";
+import { conditionFields } from "./condition.js";
 import { fail } from "./fault.js";
+import { Instant } from "./instant.js";
 import { limits } from "./limits.js";
-import { Name } from "./name.js";
+import { Name, Principal } from "./name.js";
 import { quote } from "./suggestion.js";
 import { Path } from "./view.js";
 
 const Operations = list(Name, { max: limits.declarations });
+const operations = described(Operations, "What the holder may use itself");
+const delegation = described(Operations, "What it may hand on");
+
+export const grantsNothing = (grant: { operations?: readonly string[]; delegation?: readonly string[] }): boolean =>
+  !grant.operations?.length && !grant.delegation?.length;
+export const NOTHING_GRANTED = "must list at least one operation in operations or delegation";
 
 export const TaskGrant = refine(
   struct(
     { resource: Name },
-    {
-      operations: described(Operations, "What the scope may use itself"),
-      delegation: described(Operations, "What it may hand on"),
-      data_root: described(Path, "Its view, relative to the parent's"),
-    },
+    { operations, delegation, data_root: described(Path, "Its view, relative to the parent's"), ...conditionFields },
   ),
-  (grant, context) =>
-    grant.operations?.length || grant.delegation?.length
-      ? t.success(grant)
-      : fail(context, "must list at least one operation in operations or delegation"),
+  (grant, context) => (grantsNothing(grant) ? fail(context, NOTHING_GRANTED) : t.success(grant)),
 );
 export type TaskGrant = TypeOf<typeof TaskGrant>;
 
@@ -32,3 +34,16 @@ export const TaskGrants = refine(list(TaskGrant, { min: 1, max: limits.listLengt
   }
   return t.success(grants);
 });
+
+/** The place that a standing grant fills. Writing to it replaces what was there. */
+export const slotFields = { principal: Principal, resource: Name, name: Name };
+export type Slot = Struct<typeof slotFields, Record<never, never>>;
+
+export const termFields = {
+  required: { operations },
+  optional: { delegation, ...conditionFields, expires_at: described(Instant, "When it ends by itself") },
+};
+
+/** What a standing grant gives. */
+export const Terms = struct(termFields.required, termFields.optional);
+export type Terms = TypeOf<typeof Terms>;

@@ -2,6 +2,7 @@ import * as t from "io-ts";
 import { type Codec, integer, refine, string } from "./codec.js";
 import { fail } from "./fault.js";
 import { limits } from "./limits.js";
+import { byText } from "./name.js";
 import { quote } from "./suggestion.js";
 
 /** RFC 3339 in UTC with milliseconds. All have one length, so `<` on the text orders them in time. */
@@ -11,7 +12,8 @@ export const instantAt = (milliseconds: number): Instant => new Date(millisecond
 export const EPOCH = instantAt(0);
 export const addSeconds = (instant: Instant, seconds: number): Instant =>
   instantAt(Date.parse(instant) + seconds * 1000);
-export const later = (a: Instant, b: Instant): Instant => (a > b ? a : b);
+export const later = (a: Instant, b: Instant): Instant => (byText(a, b) > 0 ? a : b);
+export const earlier = (a: Instant, b: Instant): Instant => (byText(a, b) < 0 ? a : b);
 
 const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/;
 

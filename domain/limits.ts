@@ -3,13 +3,14 @@ export const limits = {
   requestBytes: 512 * 1024,
   requestDepth: 32,
   chainLength: 32,
-  /** Grants in a scope, and uses in a job. */
+  /** Grants in a scope, standing grants on one resource, uses in a job, and parents of a record. */
   listLength: 100,
   /** Operations or paths that one resource declares. */
   declarations: 1000,
   nameLength: 128,
   pathLength: 4096,
   reasonLength: 1024,
+  patternNodes: 64,
   pageItems: 1000,
   /** A page stops growing here, which leaves it inside a NATS message of the default 1 MiB. */
   pageBytes: 512 * 1024,
@@ -18,5 +19,7 @@ export const limits = {
   workspaceFileBytes: 512 * 1024,
   /** Ten years: the longest timeout or lifetime. */
   seconds: 315_360_000,
+  /** How long one request may wait for news. It is less than a client waits for a reply. */
+  waitSeconds: 25,
   denialsPerMinute: 60,
 } as const;

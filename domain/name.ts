@@ -16,8 +16,13 @@ export const SYSTEM = "system";
 export type Id<Kind extends string> = t.Branded<string, { readonly Id: Kind }>;
 export type ScopeId = Id<"scope">;
 export type JobId = Id<"job">;
+export type RecordId = Id<"record">;
+export const RecordId = Name as Codec<RecordId>;
 export const ScopeId = Name as Codec<ScopeId>;
 export const JobId = Name as Codec<JobId>;
+
+/** Every principal has a colon, and no id has one. */
+export const isPrincipal = (name: string): boolean => name.includes(":");
 
 /** A place in the log. Events count from 1, and 0 is the empty log. */
 export type Position = t.Branded<number, { readonly Position: true }>;

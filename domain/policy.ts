@@ -1,5 +1,6 @@
 import { integer, list, nullable, oneOf, string, struct, type TypeOf } from "./codec.js";
 import { digest } from "./digest.js";
+import { Seconds } from "./instant.js";
 import { Name, nameSet, Principal, WorkspaceName } from "./name.js";
 import { providerNames } from "./provider.js";
 
@@ -28,6 +29,8 @@ export const Policy = struct({
   location: nullable(string),
   operators: list(Principal, { min: 1 }),
   resources: list(ResourcePolicy),
+  supervisors: list(struct({ principal: Principal, resource: Name, operations: list(Name) })),
+  runs: struct({ ttl_seconds: Seconds, ceiling_seconds: Seconds }),
 });
 export type Policy = TypeOf<typeof Policy>;
 

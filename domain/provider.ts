@@ -44,6 +44,7 @@ export const providers = {
     required: { bucket: Text },
     optional: { prefix: text(limits.pathLength, 0), region: Text },
   },
+  records: { operations: ["put", "query", "take"], views: null, required: {}, optional: { paths: Paths } },
   external: { operations: null, views: null, required: { operations: Operations }, optional: { paths: Paths } },
   mcp: {
     operations: null,

@@ -11,6 +11,7 @@ export const httpStatus = {
   expiry_exceeds_parent: 403,
   not_found: 404,
   idempotency_conflict: 409,
+  lease_lost: 409,
   conflict: 409,
   too_large: 413,
   unavailable: 503,
@@ -26,6 +27,8 @@ export interface Refusal {
 }
 
 export type Outcome<A> = E.Either<Refusal, A>;
+
+export const OK: Outcome<void> = E.right(undefined);
 
 export const refuse = (code: RefusalCode, message: string, more?: Pick<Refusal, "field" | "hint">): Outcome<never> =>
   E.left({ code, message, ...more });

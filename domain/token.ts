@@ -1,6 +1,6 @@
 import { sha256 } from "./digest.js";
 
-const prefixes = { operator: "ambit_op_", scope: "ambit_sc_" } as const;
+const prefixes = { operator: "ambit_op_", scope: "ambit_sc_", definition: "ambit_df_" } as const;
 export type TokenKind = keyof typeof prefixes;
 
 export const TOKEN_BYTES = 32;

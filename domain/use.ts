@@ -1,4 +1,5 @@
-import { described, list, struct, type TypeOf } from "./codec.js";
+import { described, list, object, struct, type TypeOf } from "./codec.js";
+import { Labels } from "./label.js";
 import { limits } from "./limits.js";
 import { Name } from "./name.js";
 import { Path } from "./view.js";
@@ -8,7 +9,12 @@ export const useFields = {
     resource: described(Name, "The resource's name"),
     operation: described(Name, "The operation, such as data.read"),
   },
-  optional: { path: described(Path, "A path relative to the view") },
+  optional: {
+    path: described(Path, "A path relative to the view"),
+    attributes: described(object, "What patterns are tested on"),
+    author: described(Name, "The author of the record in question, for a grant with own"),
+    labels: described(Labels, "Its labels, for a grant with labels"),
+  },
 };
 
 /** One thing that a holder wants to do. */

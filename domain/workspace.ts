@@ -1,9 +1,11 @@
 // What a workspace file may say, and the policy that it amounts to.
+
 import * as E from "fp-ts/lib/Either.js";
 import * as t from "io-ts";
 import { at, type Codec, dictionary, list, object, oneOf, refine, struct, text } from "./codec.js";
 import { digest } from "./digest.js";
 import { type Fault, fail, faultsOf } from "./fault.js";
+import { DEFAULT_LIFETIME, lifetimeFields, lifetimeProblem } from "./lifetime.js";
 import { limits } from "./limits.js";
 import { byText, Name, nameSet, Principal, WorkspaceName } from "./name.js";
 import { FORMAT, type Policy, type ResourcePolicy } from "./policy.js";
@@ -56,6 +58,11 @@ function operationsOf(options: unknown): readonly string[] | undefined {
   return t.readonlyArray(t.string).is(operations) ? operations : undefined;
 }
 
+const Runs = refine(struct({}, lifetimeFields), (runs, context) => {
+  const problem = lifetimeProblem(runs);
+  return problem === undefined ? t.success(runs) : fail(at(context, "ttl_seconds"), problem);
+});
+
 /** The codec of one file, whose policy may name only the resources and operations that the file declares. */
 function fileCodec(document: unknown) {
   const declared = t.UnknownRecord.is(document) && t.UnknownRecord.is(document.resources) ? document.resources : {};
@@ -76,6 +83,8 @@ function fileCodec(document: unknown) {
       operators: list(Principal, { min: 1, max: limits.listLength }),
       permissions: ceiling,
       delegation: ceiling,
+      supervisors: dictionary(Principal, () => ceiling),
+      runs: Runs,
     },
   );
 }
@@ -116,6 +125,9 @@ export function decodeWorkspace(document: unknown): E.Either<Fault[], Workspace>
       delegation: nameSet(file.delegation?.get(resource) ?? []),
     };
   });
+  const supervisors = [...(file.supervisors ?? [])].flatMap(([principal, entry]) =>
+    [...entry].map(([resource, operations]) => ({ principal, resource, operations: nameSet(operations) })),
+  );
   return E.right({
     name,
     stateDirectory: file.state?.directory ?? ".ambit",
@@ -126,6 +138,8 @@ export function decodeWorkspace(document: unknown): E.Either<Fault[], Workspace>
       workspace: name,
       operators: [...new Set(file.operators ?? ["human:local"])],
       resources: resources.sort((a, b) => byText(a.name, b.name)),
+      supervisors: supervisors.sort((a, b) => byText(a.principal, b.principal) || byText(a.resource, b.resource)),
+      runs: { ...DEFAULT_LIFETIME, ...file.runs },
     },
   });
 }
