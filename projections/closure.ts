@@ -17,33 +17,41 @@ export interface Closure {
   readonly origin: ScopeId;
 }
 
-/** Marks every active scope of a subtree, so that no later question needs to walk up a chain, and lists them. */
-export function closeSubtree(
+type Cause = Pick<Closure, "status" | "at" | "reason">;
+
+/** Marks every active scope of these subtrees, so that no later question needs to walk up a chain. */
+export function closeSubtrees(
   state: State,
-  origin: ScopeId,
   { position, actor }: Event,
-  cause: Pick<Closure, "status" | "at" | "reason">,
-): ScopeId[] {
-  if (state.scopes.require(origin).closure) return [];
-  const closure = { ...cause, position, actor, origin };
+  tops: Iterable<readonly [ScopeId, Cause]>,
+): void {
   const closed: ScopeId[] = [];
-  for (const scope of subtree(state, origin)) {
-    if (scope.closure) continue;
-    state.scopes.update(scope.id, (row) => {
-      row.closure = closure;
-    });
-    state.activeScopes.remove(ALL, scope.position);
-    if (scope.expiresAt !== null) state.deadlines.remove(ALL, { at: scope.expiresAt, kind: "scope", id: scope.id });
-    closed.push(scope.id);
+  for (const [origin, cause] of tops) {
+    if (state.scopes.require(origin).closure) continue;
+    const closure = { ...cause, position, actor, origin };
+    for (const scope of subtree(state, origin)) {
+      if (scope.closure) continue;
+      state.scopes.update(scope.id, (row) => {
+        row.closure = closure;
+      });
+      state.activeScopes.remove(ALL, scope.position);
+      if (scope.expiresAt !== null) state.deadlines.remove(ALL, { at: scope.expiresAt, kind: "scope", id: scope.id });
+      closed.push(scope.id);
+    }
   }
-  return closed;
+  if (closed.length > 0) state.closedAt.set(position, closed);
 }
 
+export const closedBy = (state: State, event: Event | undefined): readonly ScopeId[] =>
+  (event && state.closedAt.get(event.position)) ?? [];
+
 export function scopeRevoked(state: State, event: Event<"ScopeRevoked">): void {
-  closeSubtree(state, event.data.id, event, { status: "revoked", at: event.at, reason: event.data.reason ?? null });
+  closeSubtrees(state, event, [
+    [event.data.id, { status: "revoked", at: event.at, reason: event.data.reason ?? null }],
+  ]);
 }
 
 export function scopeExpired(state: State, event: Event<"ScopeExpired">): void {
   const at = state.scopes.require(event.data.id).expiresAt ?? event.at;
-  closeSubtree(state, event.data.id, event, { status: "expired", at, reason: null });
+  closeSubtrees(state, event, [[event.data.id, { status: "expired", at, reason: null }]]);
 }

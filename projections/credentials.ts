@@ -4,7 +4,8 @@ import type { State } from "./state.js";
 
 /** Whom a token was issued to. The row outlives the token, so that a leaked one can still be traced. */
 export type Credential =
-  { readonly kind: "scope"; readonly id: ScopeId } | { readonly kind: "operator"; readonly name: string };
+  | { readonly kind: "scope"; readonly id: ScopeId }
+  | { readonly kind: "operator" | "definition"; readonly name: string };
 
 export function operatorTokenIssued(state: State, { data }: Event<"OperatorTokenIssued">): void {
   state.credentials.insert(data.token_hash, { kind: "operator", name: data.operator });

@@ -1,4 +1,6 @@
+import type { Slot } from "../domain/grant.js";
 import type { Instant } from "../domain/instant.js";
+import type { RecordId } from "../domain/name.js";
 import { byText, type JobId, type ScopeId } from "../domain/name.js";
 import { ALL } from "./keys.js";
 import type { State } from "./state.js";
@@ -7,6 +9,8 @@ import type { State } from "./state.js";
 export type Deadline = { readonly at: Instant } & (
   | { readonly kind: "scope"; readonly id: ScopeId }
   | { readonly kind: "job"; readonly id: JobId }
+  | { readonly kind: "lease"; readonly id: RecordId }
+  | { readonly kind: "grant"; readonly id: string; readonly slot: Slot }
 );
 
 export const byDeadline = (a: Deadline, b: Deadline): number => byText(a.at, b.at) || byText(a.id, b.id);

@@ -3,11 +3,22 @@ import type { Event } from "../domain/event.js";
 import { messageOf } from "../domain/refusal.js";
 import { scopeExpired, scopeRevoked } from "./closure.js";
 import { operatorTokenIssued } from "./credentials.js";
+import {
+  attemptFailed,
+  leaseRenewed,
+  recordAcked,
+  recordDeadLettered,
+  recordLeased,
+  recordRequeued,
+} from "./deliveries.js";
 import { requestDenied } from "./denials.js";
+import { grantExpired, grantSuperseded } from "./grants.js";
 import { configApplied } from "./invalidation.js";
 import { jobAdmitted, jobCancelRequested, jobEnded } from "./jobs.js";
+import { agentDefined, agentRevoked, powersChanged } from "./principals.js";
 import { idempotencyKeyUsed } from "./receipts.js";
-import { scopeIssued } from "./scopes.js";
+import { labelDeclassified, recordPut } from "./records.js";
+import { runRenewed, scopeIssued } from "./scopes.js";
 import type { State } from "./state.js";
 
 type Folds = { readonly [Type in Event["type"]]: (state: State, event: Event<Type>) => void };
@@ -22,6 +33,22 @@ const folds: Folds = {
   JobCancelRequested: jobCancelRequested,
   JobSettled: jobEnded,
   JobLost: jobEnded,
+  AgentDefined: agentDefined,
+  AgentRevoked: agentRevoked,
+  RunRenewed: runRenewed,
+  GrantSuperseded: grantSuperseded,
+  GrantExpired: grantExpired,
+  PowersGranted: powersChanged,
+  PowersRevoked: powersChanged,
+  RecordPut: recordPut,
+  RecordLeased: recordLeased,
+  LeaseRenewed: leaseRenewed,
+  LeaseExpired: attemptFailed,
+  RecordAcked: recordAcked,
+  RecordNacked: attemptFailed,
+  RecordRequeued: recordRequeued,
+  RecordDeadLettered: recordDeadLettered,
+  LabelDeclassified: labelDeclassified,
   RequestDenied: requestDenied,
   DenialsCounted: () => {},
   IdempotencyKeyUsed: idempotencyKeyUsed,

@@ -1,9 +1,11 @@
 // Config-identity invalidation: a scope was issued for the resources as they were, and ends when one becomes another.
+
 import type { Event } from "../domain/event.js";
 import { type Policy, resourceChanges } from "../domain/policy.js";
-import { closeSubtree } from "./closure.js";
+import { closeSubtrees } from "./closure.js";
 import { endOperatorToken } from "./credentials.js";
 import { arrange } from "./policy.js";
+import { indexNewPaths } from "./record-index.js";
 import { activeScopes, type Scope } from "./scopes.js";
 import type { State } from "./state.js";
 
@@ -27,11 +29,16 @@ function invalidatedBy(state: State, next: Policy): [Scope, string][] {
 }
 
 export function configApplied(state: State, event: Event<"ConfigApplied">): void {
-  const invalidated = invalidatedBy(state, event.data).flatMap(([scope, reason]) =>
-    closeSubtree(state, scope.id, event, { status: "invalidated", at: event.at, reason }),
+  const tops = invalidatedBy(state, event.data);
+  closeSubtrees(
+    state,
+    event,
+    tops.map(([scope, reason]) => [scope.id, { status: "invalidated", at: event.at, reason }]),
   );
   for (const operator of state.policy.operators) {
     if (!event.data.operators.includes(operator)) endOperatorToken(state, operator);
   }
-  state.policy = { ...arrange(event.data), position: event.position, previous: state.policy.source, invalidated };
+  const before = state.policy;
+  state.policy = { ...arrange(event.data), position: event.position, previous: before.source };
+  indexNewPaths(state, before);
 }

@@ -1,39 +1,84 @@
-// Effective permissions, and the one evaluator that checks, admissions and audits share.
-import { type Access, NO_ACCESS, type Permit, permits, taskAccess } from "../domain/authority.js";
-import { boolean, list, nullable, oneOf, type Struct, string, struct, type TypeOf } from "../domain/codec.js";
-import { Name, nameSet } from "../domain/name.js";
+// Effective access, and the one evaluator that checks, admissions, reads and audits share.
+import { type Access, delegatedAccess, NO_ACCESS, permits, runAccess, taskAccess } from "../domain/authority.js";
+import { boolean, oneOf, type Struct, string } from "../domain/codec.js";
+import { holds } from "../domain/condition.js";
+import { isPrincipal, nameSet, type ScopeId } from "../domain/name.js";
+import { type Power, powers } from "../domain/power.js";
 import { closedStatuses } from "../domain/status.js";
 import type { Use } from "../domain/use.js";
 import { resolvePath } from "../domain/view.js";
+import { activeGrants } from "./grants.js";
 import type { Resource } from "./policy.js";
+import { principalOf } from "./principals.js";
+import type { StoredRecord } from "./records.js";
 import { issuedAccess, type Scope } from "./scopes.js";
 import type { State } from "./state.js";
 
-/** Anyone of whom it can be asked what they may do. */
-export type Holder = { readonly kind: "operator" } | { readonly kind: "scope"; readonly scope: Scope };
+/** Anyone of whom it can be asked what they may do. A principal stands for any run of it. */
+export type Holder =
+  | { readonly kind: "operator" }
+  | { readonly kind: "scope"; readonly scope: Scope }
+  | { readonly kind: "principal"; readonly name: string };
 
 export const holderOf = (scope: Scope): Holder => ({ kind: "scope", scope });
 
-function accessTo(holder: Holder, resource: Resource): Access {
+/** The holder that a principal's name or a scope's id stands for. */
+export const holderNamed = (state: State, name: string): Holder =>
+  isPrincipal(name) ? { kind: "principal", name } : holderOf(state.scopes.require(name as ScopeId));
+
+/** The access that a chain starts from: a principal's, or else the operator's. */
+function sourceAccess(state: State, principal: string | null, { name, ceiling }: Resource): Access {
+  if (principal === null) return ceiling;
+  return runAccess(
+    activeGrants(state, principal, name).map((grant) => grant.access),
+    ceiling,
+  );
+}
+
+export function accessTo(state: State, holder: Holder, resource: Resource): Access {
   if (holder.kind === "operator") return resource.ceiling;
-  if (holder.scope.closure) return NO_ACCESS;
-  return taskAccess(issuedAccess(holder.scope, resource.name), resource.ceiling);
+  if (holder.kind === "principal") return sourceAccess(state, holder.name, resource);
+  const { scope } = holder;
+  if (scope.closure) return NO_ACCESS;
+  const source = sourceAccess(state, scope.principal, resource);
+  switch (scope.kind) {
+    case "run":
+      return source;
+    case "task":
+      return taskAccess(issuedAccess(scope, resource.name), source);
+    case "delegated":
+      return delegatedAccess(source, accessTo(state, holderNamed(state, scope.actsFor as string), resource));
+  }
 }
 
 /** What `holder` may use and delegate on a resource, derived from the present state. */
 export function accessOf(state: State, holder: Holder, name: string): Access {
   const resource = state.policy.resources.get(name);
-  return resource ? accessTo(holder, resource) : NO_ACCESS;
+  return resource ? accessTo(state, holder, resource) : NO_ACCESS;
 }
 
-/** The resources that a holder can see, in order of name. */
-export function resourcesOf(state: State, holder: Holder): Resource[] {
-  const { resources } = state.policy;
-  if (holder.kind === "operator") return [...resources.values()];
-  return nameSet(holder.scope.grants.map((grant) => grant.resource)).flatMap((name) => resources.get(name) ?? []);
+function namesGranted(state: State, holder: Holder): string[] {
+  if (holder.kind === "operator") return [...state.policy.resources.keys()];
+  if (holder.kind === "principal") return [...principalOf(state, holder.name).grants.keys()];
+  const { kind, grants, principal } = holder.scope;
+  if (kind === "task") return grants.map((grant) => grant.resource);
+  const standing = [...principalOf(state, principal as string).grants.keys()];
+  return kind === "run" ? standing : standing.filter((name) => accessOf(state, holder, name).use.length > 0);
 }
 
-const reasons = ["granted", "not_permitted", "outside_view", ...closedStatuses] as const;
+/** The resources that a holder has grants on, in order of name. */
+export const resourcesOf = (state: State, holder: Holder): Resource[] =>
+  nameSet(namesGranted(state, holder)).flatMap((name) => state.policy.resources.get(name) ?? []);
+
+/** A principal's powers are held by its own runs, and reach neither their subagents nor their delegated runs. */
+export function powersOf(state: State, holder: Holder): readonly Power[] {
+  if (holder.kind === "operator") return powers;
+  if (holder.kind === "principal") return principalOf(state, holder.name).powers;
+  const { kind, closure, principal } = holder.scope;
+  return kind === "run" && !closure ? principalOf(state, principal as string).powers : [];
+}
+
+const reasons = ["granted", "not_permitted", "outside_view", "condition_failed", ...closedStatuses] as const;
 export const verdictFields = {
   required: { allowed: boolean, reason: oneOf(reasons, "a reason") },
   optional: { resolved_path: string },
@@ -43,44 +88,32 @@ export type Verdict = Struct<typeof verdictFields.required, typeof verdictFields
 const GRANTED: Verdict = { allowed: true, reason: "granted" };
 const denied = (reason: Verdict["reason"]): Verdict => ({ allowed: false, reason });
 
-export function evaluate(state: State, holder: Holder, { resource: name, operation, path }: Use): Verdict {
+export function evaluate(state: State, holder: Holder, use: Use): Verdict {
   if (holder.kind === "scope" && holder.scope.closure) return denied(holder.scope.closure.status);
-  const resource = state.policy.resources.get(name);
-  if (!resource) return denied("not_permitted");
-  const access = accessTo(holder, resource);
-  if (!permits(access.use, operation)) return denied("not_permitted");
-  // A resource without views is granted whole, so no path can lie outside it.
-  if (path === undefined || resource.views === null) return GRANTED;
-  const resolved = resolvePath(resource.views, access.view, operation, path);
-  return resolved === undefined
-    ? denied("outside_view")
-    : { allowed: true, reason: "granted", resolved_path: resolved };
+  const resource = state.policy.resources.get(use.resource);
+  return resource ? judge(accessTo(state, holder, resource), resource, use) : denied("not_permitted");
 }
 
-export const Permission = struct({
-  resource: Name,
-  operations: list(Name),
-  delegation: list(Name),
-  data_root: nullable(string),
-  data_root_chain: list(string),
-  conditions: list(struct({})),
-});
-export type Permission = TypeOf<typeof Permission>;
+/** Whether `access` covers a use. */
+export function judge(access: Access, resource: Resource, use: Use): Verdict {
+  const { operation, path } = use;
+  if (!permits(access.use, operation)) return denied("not_permitted");
+  // A resource without views is granted whole, so no path can lie outside it.
+  const resolved =
+    path === undefined || resource.views === null ? null : resolvePath(resource.views, access.view, operation, path);
+  if (resolved === undefined) return denied("outside_view");
+  const passes = access.use.some(
+    ({ operations, conditions }) =>
+      operations.includes(operation) && conditions.every((condition) => holds(condition, resource, operation, use)),
+  );
+  if (!passes) return denied("condition_failed");
+  return resolved === null ? GRANTED : { allowed: true, reason: "granted", resolved_path: resolved };
+}
 
-export const operationsIn = (alternatives: readonly Permit[]): string[] =>
-  nameSet(alternatives.flatMap((alternative) => alternative.operations));
-
-/** A holder's effective permissions: one row for each resource on which it may use or delegate anything. */
-export const permissionsOf = (state: State, holder: Holder): Permission[] =>
-  resourcesOf(state, holder).flatMap((resource) => {
-    const { use, delegate, view } = accessTo(holder, resource);
-    if (use.length === 0 && delegate.length === 0) return [];
-    return {
-      resource: resource.name,
-      operations: operationsIn(use),
-      delegation: operationsIn(delegate),
-      data_root: view.root || null,
-      data_root_chain: view.chain,
-      conditions: [],
-    };
-  });
+/** Whether a holder may read or take this record. */
+export function mayHave(state: State, holder: Holder, operation: "query" | "take", record: StoredRecord): boolean {
+  const { resource, body: attributes, author, labels } = record;
+  // Another provider's operation of the same name is no way into records that the name once held.
+  if (state.policy.resources.get(resource)?.provider !== "records") return false;
+  return evaluate(state, holder, { resource, operation, attributes, author, labels }).allowed;
+}

@@ -1,5 +1,5 @@
 import { type Access, operatorAccess } from "../domain/authority.js";
-import { type Position, type ScopeId, START } from "../domain/name.js";
+import { type Position, START } from "../domain/name.js";
 import type { Policy, ResourcePolicy } from "../domain/policy.js";
 import { providers } from "../domain/provider.js";
 import type { ViewKind } from "../domain/view.js";
@@ -14,9 +14,8 @@ export interface Resource extends ResourcePolicy {
 export interface AppliedPolicy {
   readonly position: Position;
   readonly source: Policy | null;
-  /** The policy that it replaced, and the scopes that it closed. */
+  /** The policy that it replaced. */
   readonly previous: Policy | null;
-  readonly invalidated: readonly ScopeId[];
   readonly operators: readonly string[];
   /** In order of name. */
   readonly resources: ReadonlyMap<string, Resource>;
@@ -26,7 +25,7 @@ export const NO_POLICY: AppliedPolicy = {
   position: START,
   source: null,
   previous: null,
-  invalidated: [],
+
   operators: [],
   resources: new Map(),
 };

@@ -1,11 +1,12 @@
 // Delegation lineage: who issued which scope to whom.
+
 import { type Access, granted, NO_ACCESS, taskAccess } from "../domain/authority.js";
 import type { Event } from "../domain/event.js";
 import type { TaskGrant } from "../domain/grant.js";
 import type { Instant } from "../domain/instant.js";
-import { type Position, type ScopeId, START } from "../domain/name.js";
-import type { ScopeStatus } from "../domain/status.js";
-import { WHOLE_RESOURCE } from "../domain/view.js";
+import { isPrincipal, type Position, type ScopeId, START } from "../domain/name.js";
+import type { ScopeKind, ScopeStatus } from "../domain/status.js";
+import { narrowView, WHOLE_RESOURCE } from "../domain/view.js";
 import type { Closure } from "./closure.js";
 import { ALL, type All } from "./keys.js";
 import type { State } from "./state.js";
@@ -13,7 +14,13 @@ import type { State } from "./state.js";
 export interface Scope {
   readonly id: ScopeId;
   readonly position: Position;
-  readonly kind: "task";
+  readonly kind: ScopeKind;
+  /** The principal whose run is at the top of its chain, or null under an operator. */
+  readonly principal: string | null;
+  /** Whose name its records bear. */
+  readonly author: string;
+  /** The principal or task scope that a delegated run acts for. */
+  readonly actsFor: string | null;
   readonly parent: ScopeId | null;
   /** Its ancestors from the top down, and then itself. */
   readonly chain: readonly ScopeId[];
@@ -34,30 +41,43 @@ export function issuedAccess(scope: Scope, resource: string): Access {
   return scope.issued[scope.grants.findIndex((grant) => grant.resource === resource)] ?? NO_ACCESS;
 }
 
-function foldGrant(state: State, parent: Scope | null, grant: TaskGrant): Access {
+function foldGrant(state: State, parent: Scope | null, author: string, grant: TaskGrant): Access {
   const resource = state.policy.resources.get(grant.resource);
   if (!resource) return NO_ACCESS;
-  if (!parent) return granted(resource, grant, WHOLE_RESOURCE);
-  const above = issuedAccess(parent, grant.resource);
-  return taskAccess(granted(resource, grant, above.view), above);
+  const above = parent && parent.kind !== "run" ? issuedAccess(parent, grant.resource) : undefined;
+  const own = granted(grant, author, narrowView(resource.views, above?.view ?? WHOLE_RESOURCE, grant.data_root));
+  return above ? taskAccess(own, above) : own;
+}
+
+function authorOf(
+  state: State,
+  { id, principal, acts_for }: Event<"ScopeIssued">["data"],
+  parent: Scope | null,
+): string {
+  if (acts_for === undefined) return principal ?? parent?.author ?? id;
+  return isPrincipal(acts_for) ? acts_for : state.scopes.require(acts_for as ScopeId).author;
 }
 
 export function scopeIssued(state: State, { data, position, at, actor }: Event<"ScopeIssued">): void {
   const parent = data.parent === null ? null : state.scopes.require(data.parent);
   if (parent?.closure) throw new Error(`it issues a scope under ${parent.id}, which is closed`);
   const { id } = data;
+  const author = authorOf(state, data, parent);
   const chain = parent ? [...parent.chain, id] : [id];
   state.scopes.insert(id, {
     id,
     position,
     kind: data.kind,
+    principal: data.principal ?? parent?.principal ?? null,
+    author,
+    actsFor: data.acts_for ?? null,
     parent: data.parent,
     chain,
     name: data.name,
     issuedBy: actor,
     createdAt: at,
     grants: data.grants,
-    issued: data.grants.map((grant) => foldGrant(state, parent, grant)),
+    issued: data.grants.map((grant) => foldGrant(state, parent, author, grant)),
     expiresAt: data.expires_at,
     expiresWith: data.expires_at === null ? (parent?.expiresWith ?? null) : id,
     closure: null,
@@ -66,8 +86,18 @@ export function scopeIssued(state: State, { data, position, at, actor }: Event<"
   state.scopesUnder.append(ALL, position);
   for (const link of chain) state.scopesUnder.append(link, position);
   state.activeScopes.add(ALL, position);
+  if (data.kind !== "task") state.runsOf.append(author, position);
   state.credentials.insert(data.token_hash, { kind: "scope", id });
   if (data.expires_at !== null) state.deadlines.add(ALL, { at: data.expires_at, kind: "scope", id });
+}
+
+export function runRenewed(state: State, { data: { id, expires_at } }: Event<"RunRenewed">): void {
+  const { expiresAt } = state.scopes.require(id);
+  if (expiresAt !== null) state.deadlines.remove(ALL, { at: expiresAt, kind: "scope", id });
+  state.deadlines.add(ALL, { at: expires_at, kind: "scope", id });
+  state.scopes.update(id, (row) => {
+    row.expiresAt = expires_at;
+  });
 }
 
 export const statusOf = (scope: Scope): ScopeStatus => scope.closure?.status ?? "active";
@@ -88,3 +118,7 @@ export const subtree = (state: State, top: ScopeId | All, after = START): Genera
 
 export const activeScopes = (state: State, after = START): Generator<Scope> =>
   scopesAt(state, state.activeScopes.after(ALL, after));
+
+/** A principal's runs, and the delegated runs that act for it, oldest first. */
+export const runsOf = (state: State, principal: string): Generator<Scope> =>
+  scopesAt(state, state.runsOf.after(principal, START));

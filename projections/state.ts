@@ -2,12 +2,17 @@ import { EMPTY_LOG, type Tip } from "../domain/chain.js";
 import type { EventType } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
 import type { JobId, Position, ScopeId } from "../domain/name.js";
+import { byText, type RecordId } from "../domain/name.js";
 import type { Credential } from "./credentials.js";
 import { byDeadline, type Deadline } from "./deadlines.js";
+import type { StandingGrant } from "./grants.js";
 import type { Job } from "./jobs.js";
 import type { All } from "./keys.js";
 import { type AppliedPolicy, NO_POLICY } from "./policy.js";
+import type { Principal } from "./principals.js";
 import type { Receipt } from "./receipts.js";
+import { byPosting, type Posting } from "./record-index.js";
+import type { StoredRecord } from "./records.js";
 import type { Scope } from "./scopes.js";
 import { type Container, Index, Series, Table } from "./tables.js";
 
@@ -18,6 +23,8 @@ const emptyTables = () => ({
   scopeAt: new Table<Position, ScopeId>(),
   /** Each scope's subtree, itself included. */
   scopesUnder: new Series<ScopeId | All>(),
+  /** The scopes that the event at a position closed. */
+  closedAt: new Table<Position, readonly ScopeId[]>(),
   activeScopes: new Index<All, Position>(byPosition),
 
   jobs: new Table<JobId, Job>(),
@@ -25,6 +32,20 @@ const emptyTables = () => ({
   /** The jobs of each scope's subtree. */
   jobsUnder: new Series<ScopeId | All>(),
   runningJobs: new Index<All, Position>(byPosition),
+
+  principals: new Table<string, Principal>(),
+  principalNames: new Index<All, string>(byText),
+  /** A principal's runs, and the delegated runs that act for it. */
+  runsOf: new Series<string>(),
+  /** Every standing grant that was ever written. */
+  grants: new Table<Position, StandingGrant>(),
+  /** The grant that the event at a position ended. */
+  grantEndedAt: new Table<Position, StandingGrant>(),
+  grantsOf: new Series<string>(),
+
+  records: new Table<RecordId, StoredRecord>(),
+  recordAt: new Table<Position, RecordId>(),
+  recordValues: new Index<string, Posting>(byPosting),
 
   /** By token hash. */
   credentials: new Table<string, Credential>(),

@@ -129,6 +129,11 @@ export class Index<Key, Entry> implements Container {
     return this.#readable(key)?.minKey();
   }
 
+  /** The least entry past `entry`. */
+  next(key: Key, entry: Entry): Entry | undefined {
+    return this.#readable(key)?.nextHigherKey(entry);
+  }
+
   /** The entries past `entry`, or all of them. The set must not change while this is read. */
   *after(key: Key, entry?: Entry): Generator<Entry> {
     for (const next of this.#readable(key)?.keys(entry) ?? []) {

@@ -1,15 +1,17 @@
-// What a holder can see. Requests answer for what is hidden exactly as for what does not exist.
+// What a holder controls, and what it can see: that, or everything if it may observe.
 import { permits } from "../domain/authority.js";
 import { isJobWithin, type Job } from "./jobs.js";
-import { accessOf, type Holder } from "./permissions.js";
+import { accessOf, type Holder, powersOf } from "./permissions.js";
 import { isWithin, type Scope } from "./scopes.js";
 import type { State } from "./state.js";
 
-export const seesScope = (holder: Holder, scope: Scope): boolean =>
-  holder.kind === "operator" || isWithin(scope, holder.scope);
+export const observes = (state: State, holder: Holder): boolean => powersOf(state, holder).includes("observe");
 
-export function seesJob(state: State, holder: Holder, job: Job): boolean {
-  if (holder.kind === "operator") return true;
+export const controlsScope = (holder: Holder, scope: Scope): boolean =>
+  holder.kind === "operator" || (holder.kind === "scope" && isWithin(scope, holder.scope));
+
+export function controlsJob(state: State, holder: Holder, job: Job): boolean {
+  if (holder.kind !== "scope") return holder.kind === "operator";
   if (!isJobWithin(state, job, holder.scope)) return false;
   const own = job.scope === holder.scope.id;
   return job.uses.every(({ resource, operation }) => {
@@ -17,3 +19,13 @@ export function seesJob(state: State, holder: Holder, job: Job): boolean {
     return permits(use, operation) || (!own && permits(delegate, operation));
   });
 }
+
+export const seesScope = (state: State, holder: Holder, scope: Scope): boolean =>
+  controlsScope(holder, scope) || observes(state, holder);
+
+export const seesJob = (state: State, holder: Holder, job: Job): boolean =>
+  observes(state, holder) || controlsJob(state, holder, job);
+
+/** The subtree that a holder's lists are drawn from, or null for all. */
+export const horizonOf = (state: State, holder: Holder): Scope | null =>
+  holder.kind === "scope" && !observes(state, holder) ? holder.scope : null;
