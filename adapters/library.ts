@@ -1,6 +1,8 @@
 // Everything that `import … from "ambit"` offers.
+import { setMaxListeners } from "node:events";
 import { LOG_ACCESS } from "../commands/caller.js";
-import { type Client, clientOf } from "./client/client.js";
+import { agentCaller } from "./client/agent.js";
+import { type Client, callerOn, clientFor } from "./client/client.js";
 import { remoteTransport } from "./client/remote.js";
 import { type ConnectOptions, embeddedTransport, type Transport } from "./client/transport.js";
 
@@ -10,6 +12,8 @@ export type { Args, Client, Result } from "./client/client.js";
 export interface Connection {
   /** A client that acts with this token and no more. */
   as(token: string): Client;
+  /** A client for the principal of this definition token. It mints runs and renews them by itself. */
+  asAgent(definitionToken: string): Client;
   /** Finishes the requests under way, and lets go of the log or the server. */
   close(): Promise<void>;
 }
@@ -19,16 +23,30 @@ export interface Workspace extends Connection {
   asOperator(): Client;
 }
 
-const connectionOf = (transport: Transport): Connection => ({
-  as: (token) => clientOf(transport, typeof token === "string" ? token : ""),
-  close: () => transport.close(),
-});
+const explicit = (token: unknown): string => (typeof token === "string" ? token : "");
+
+function connectionOf(transport: Transport, closing = new AbortController()): Connection {
+  const { signal } = closing;
+  setMaxListeners(0, signal);
+  return {
+    as: (token) => clientFor(callerOn(transport, explicit(token)), signal),
+    asAgent: (token) => clientFor(agentCaller(transport, explicit(token), signal), signal),
+    close() {
+      closing.abort();
+      return transport.close();
+    },
+  };
+}
 
 /** Runs the engine in this process, on the workspace that `file` describes. */
 export async function openWorkspace(file: string): Promise<Workspace> {
   const { openEngine } = await import("./workspace.js");
   const transport = embeddedTransport((await openEngine(file)).engine);
-  return { ...connectionOf(transport), asOperator: () => clientOf(transport, LOG_ACCESS) };
+  const closing = new AbortController();
+  return {
+    ...connectionOf(transport, closing),
+    asOperator: () => clientFor(callerOn(transport, LOG_ACCESS), closing.signal),
+  };
 }
 
 /** Reaches a server at an `http://`, `https://` or `nats://` address. */

@@ -1,9 +1,12 @@
 // Who is asking, and whether they may make a request at all.
 import * as E from "fp-ts/lib/Either.js";
 import { SYSTEM } from "../domain/name.js";
+import type { Power } from "../domain/power.js";
 import { type Outcome, refuse } from "../domain/refusal.js";
 import { hashToken } from "../domain/token.js";
 import { operatorTokenHash } from "../projections/credentials.js";
+import { powersOf } from "../projections/permissions.js";
+import { isRevoked, principalOf } from "../projections/principals.js";
 import type { Scope } from "../projections/scopes.js";
 import type { State } from "../projections/state.js";
 
@@ -17,12 +20,28 @@ export type Caller =
   | { readonly kind: "operator"; readonly name: string; readonly local: boolean }
   | { readonly kind: "scope"; readonly scope: Scope };
 
-export const actorOf = (caller: Caller): string => (caller.kind === "scope" ? caller.scope.id : caller.name);
+/** Whoever has a definition token. It holds nothing, and can only mint runs. */
+export interface Definition {
+  readonly kind: "definition";
+  readonly name: string;
+}
 
-export const scopeOf = (caller: Caller): Scope | null => (caller.kind === "scope" ? caller.scope : null);
+export type Identity = Caller | Definition;
 
-/** Whose token this is. A closed scope is still identified; `admit` decides what it can do. */
-export function identify(state: State, credential: Credential): Outcome<Caller> {
+export const actorOf = (who: Identity): string => (who.kind === "scope" ? who.scope.id : who.name);
+
+export const scopeOf = (who: Identity): Scope | null => (who.kind === "scope" ? who.scope : null);
+
+/** The principal, if this is one of its own runs. */
+export const runPrincipal = (who: Identity): string | null =>
+  who.kind === "scope" && who.scope.kind === "run" ? who.scope.principal : null;
+
+/** Whose idempotency keys these are. A principal's runs share them, so a retry survives a new run. */
+export const keyOwner = (who: Identity): string =>
+  who.kind === "scope" ? (runPrincipal(who) ?? who.scope.id) : `${who.kind} ${who.name}`;
+
+/** Whose token this is. One that is closed or revoked is still identified; `admit` decides what it can do. */
+export function identify(state: State, credential: Credential): Outcome<Identity> {
   if (typeof credential === "symbol") {
     const name = credential === LOG_ACCESS ? state.policy.operators[0] : undefined;
     return E.right({ kind: "operator", name: name ?? SYSTEM, local: true });
@@ -31,36 +50,55 @@ export function identify(state: State, credential: Credential): Outcome<Caller> 
   const hash = hashToken(credential);
   const holder = state.credentials.get(hash);
   if (holder?.kind === "scope") return E.right({ kind: "scope", scope: state.scopes.require(holder.id) });
-  if (holder && operatorTokenHash(state, holder.name) === hash) {
+  if (holder?.kind === "operator" && operatorTokenHash(state, holder.name) === hash) {
     return E.right({ kind: "operator", name: holder.name, local: false });
+  }
+  if (holder?.kind === "definition" && principalOf(state, holder.name).definition?.tokenHash === hash) {
+    return E.right({ kind: "definition", name: holder.name });
   }
   return refuse("invalid_token", "the token is not valid in this workspace");
 }
 
+const withPower = (power: Power) => `an operator, or a run with the ${power} power`;
+
 export const callerRules = {
   holders: "an operator or an active scope",
   settlers: "an operator or a scope, even a closed one",
-  observers: "an operator",
+  definitions: "a definition token",
   operators: "an operator",
   local: "an operator who opens the log directly",
+  observe: withPower("observe"),
+  remediate: withPower("remediate"),
+  declassify: withPower("declassify"),
 } as const;
 export type Callers = keyof typeof callerRules;
 
-/** Refuses a caller whose scope is closed. It gives no reason, which might name what the scope cannot see. */
-export function requireActive(caller: Caller): Outcome<Caller> {
-  const closure = scopeOf(caller)?.closure;
-  if (!closure) return E.right(caller);
+/** Refuses a credential that has ended. It gives no reason, which might name what the scope cannot see. */
+export function requireActive(state: State, who: Identity): Outcome<Identity> {
+  if (who.kind === "definition" && isRevoked(principalOf(state, who.name))) {
+    return refuse("revoked", "this definition was revoked");
+  }
+  const closure = scopeOf(who)?.closure;
+  if (!closure) return E.right(who);
   return refuse(
     closure.status,
     `this scope ${closure.status === "expired" ? "" : "was "}${closure.status} at ${closure.at}`,
   );
 }
 
-export function admit(caller: Caller, request: { name: string; callers: Callers }): Outcome<Caller> {
+function qualifies(state: State, who: Identity, callers: Callers): boolean {
+  if (who.kind === "definition" || callers === "definitions")
+    return who.kind === "definition" && callers === "definitions";
+  if (callers === "holders" || callers === "settlers") return true;
+  if (callers === "operators" || callers === "local")
+    return who.kind === "operator" && (who.local || callers === "operators");
+  return powersOf(state, who).includes(callers);
+}
+
+export function admit(state: State, who: Identity, request: { name: string; callers: Callers }): Outcome<Identity> {
   const { name, callers } = request;
-  if (callers === "settlers") return E.right(caller);
-  const active = requireActive(caller);
-  if (E.isLeft(active) || callers === "holders") return active;
-  if (caller.kind === "operator" && (caller.local || callers !== "local")) return active;
-  return refuse("not_permitted", `${name} is for ${callerRules[callers]}`);
+  const active = callers === "settlers" && who.kind === "scope" ? E.right(who) : requireActive(state, who);
+  if (E.isLeft(active) || qualifies(state, who, callers)) return active;
+  const hint = who.kind === "definition" ? "a definition token can only mint runs, with run.mint" : undefined;
+  return refuse("not_permitted", `${name} is for ${callerRules[callers]}`, { hint });
 }

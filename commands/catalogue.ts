@@ -1,9 +1,16 @@
 import type { Request } from "./request.js";
 import { accessInspect, check, resourceList } from "./requests/access.js";
+import { agentDefine, agentRevoke, powerGrant, powerRevoke } from "./requests/agents.js";
 import { configApply } from "./requests/config.js";
 import { eventList } from "./requests/events.js";
+import { grantList, grantPut, grantRetire } from "./requests/grants.js";
 import { jobAdmit, jobCancel, jobInspect, jobList, jobSettle } from "./requests/jobs.js";
+import { recordAck, recordNack, recordRenew, recordTake } from "./requests/leases.js";
 import { operatorIssue } from "./requests/operators.js";
+import { recordGet, recordLineage, recordQuery, recordWatch } from "./requests/record-reads.js";
+import { recordDeclassify, recordPut } from "./requests/record-writes.js";
+import { recordDeadletter, recordDeliveries, recordRequeue } from "./requests/remediation.js";
+import { runDelegate, runMint, runRenew } from "./requests/runs.js";
 import { scopeCreate } from "./requests/scope-create.js";
 import { scopeInspect, scopeList, scopeRevoke } from "./requests/scopes.js";
 
@@ -21,6 +28,29 @@ export const catalogue = [
   jobCancel,
   jobInspect,
   jobList,
+  grantPut,
+  grantRetire,
+  grantList,
+  agentDefine,
+  agentRevoke,
+  runMint,
+  runRenew,
+  runDelegate,
+  powerGrant,
+  powerRevoke,
+  recordPut,
+  recordGet,
+  recordQuery,
+  recordLineage,
+  recordWatch,
+  recordTake,
+  recordAck,
+  recordNack,
+  recordRenew,
+  recordDeclassify,
+  recordRequeue,
+  recordDeadletter,
+  recordDeliveries,
   configApply,
   eventList,
   operatorIssue,

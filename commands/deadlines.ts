@@ -6,6 +6,10 @@ export function decideDeadline(deadline: Deadline): Draft {
   switch (deadline.kind) {
     case "scope":
       return { type: "ScopeExpired", data: { id: deadline.id } };
+    case "lease":
+      return { type: "LeaseExpired", data: { id: deadline.id } };
+    case "grant":
+      return { type: "GrantExpired", data: deadline.slot };
     case "job":
       return { type: "JobLost", data: { id: deadline.id } };
   }

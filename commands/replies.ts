@@ -1,19 +1,24 @@
-// Scopes and jobs as replies show them.
-import { anything, boolean, list, nullable, oneOf, string, struct, type TypeOf } from "../domain/codec.js";
-import { TaskGrant } from "../domain/grant.js";
+// Rows of the state as replies show them.
+import { anything, boolean, integer, list, nullable, object, string, struct, type TypeOf } from "../domain/codec.js";
+import { slotFields, TaskGrant, termFields } from "../domain/grant.js";
 import { Instant } from "../domain/instant.js";
-import { JobId, Name, Position, ScopeId } from "../domain/name.js";
-import { JobStatus, ScopeStatus } from "../domain/status.js";
+import { Labels } from "../domain/label.js";
+import { JobId, Name, Position, RecordId, ScopeId } from "../domain/name.js";
+import { DeliveryStatus } from "../domain/record.js";
+import { GrantStatus, JobStatus, ScopeKind, ScopeStatus } from "../domain/status.js";
 import { Uses } from "../domain/use.js";
+import type { StandingGrant } from "../projections/grants.js";
 import type { Job } from "../projections/jobs.js";
+import type { StoredRecord } from "../projections/records.js";
 import { expiryOf, type Scope, statusOf } from "../projections/scopes.js";
 import type { State } from "../projections/state.js";
 
 export const ScopeReply = struct({
   id: ScopeId,
-  kind: oneOf(["task"], "a kind of scope"),
+  kind: ScopeKind,
   parent: nullable(ScopeId),
   principal: nullable(Name),
+  acts_for: nullable(Name),
   name: nullable(Name),
   grants: list(TaskGrant),
   issued_by: string,
@@ -32,7 +37,8 @@ export function scopeReply(state: State, scope: Scope): ScopeReply {
     id: scope.id,
     kind: scope.kind,
     parent: scope.parent,
-    principal: null,
+    principal: scope.principal,
+    acts_for: scope.actsFor,
     name: scope.name,
     grants: scope.grants,
     issued_by: scope.issuedBy,
@@ -48,6 +54,11 @@ export function scopeReply(state: State, scope: Scope): ScopeReply {
     },
   };
 }
+
+/** The reply of a command that issued a scope. */
+export const newScope = (state: State, { id }: { id: string }) => ({
+  scope: scopeReply(state, state.scopes.require(id as ScopeId)),
+});
 
 export const JobReply = struct({
   id: JobId,
@@ -74,4 +85,76 @@ export const jobReply = (job: Job): JobReply => ({
   timeout_at: job.timeoutAt,
   ended_at: job.endedAt,
   result: job.result,
+});
+
+export const GrantReply = struct(
+  {
+    ...slotFields,
+    ...termFields.required,
+    status: GrantStatus,
+    position: Position,
+    written_at: Instant,
+    written_by: string,
+    ended: nullable(struct({ position: Position, at: Instant, actor: string })),
+  },
+  termFields.optional,
+);
+
+export const grantReply = ({
+  slot,
+  terms,
+  status,
+  position,
+  at,
+  actor,
+  ended,
+}: StandingGrant): TypeOf<typeof GrantReply> => ({
+  ...slot,
+  ...terms,
+  status,
+  position,
+  written_at: at,
+  written_by: actor,
+  ended,
+});
+
+const recordFields = {
+  id: RecordId,
+  resource: Name,
+  author: string,
+  parents: list(RecordId),
+  labels: Labels,
+  created_at: Instant,
+};
+export const RecordReply = struct({ ...recordFields, body: object }, { declassified_by: string });
+export const SuccessorReply = struct(recordFields, { body: object, declassified_by: string });
+
+export const recordReply = (record: StoredRecord): TypeOf<typeof RecordReply> => ({
+  id: record.id,
+  resource: record.resource,
+  body: record.body,
+  author: record.author,
+  parents: record.parents,
+  labels: record.labels,
+  created_at: record.createdAt,
+  declassified_by: record.declassifiedBy ?? undefined,
+});
+
+export const DeliveryReply = struct({
+  id: RecordId,
+  status: DeliveryStatus,
+  attempts: integer(0),
+  lease_expires_at: nullable(Instant),
+});
+
+export const deliveryReply = ({ id, delivery }: StoredRecord): TypeOf<typeof DeliveryReply> => ({
+  id,
+  status: delivery.status,
+  attempts: delivery.attempts,
+  lease_expires_at: delivery.lease?.expiresAt ?? null,
+});
+
+/** The reply of a command that moved the record that it names. */
+export const deliveryOf = (state: State, { args }: { args: { id: RecordId } }) => ({
+  delivery: deliveryReply(state.records.require(args.id)),
 });

@@ -1,4 +1,5 @@
 // How a request is declared. Routes, subjects, CLI verbs, the client and the reference are all made from this.
+
 import { boolean, type Codec, described, type Fields, type Struct, struct } from "../domain/codec.js";
 import type { Draft, Event } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
@@ -6,16 +7,16 @@ import { Name, Position } from "../domain/name.js";
 import type { Outcome } from "../domain/refusal.js";
 import type { TokenKind } from "../domain/token.js";
 import type { State } from "../projections/state.js";
-import type { Caller, Callers } from "./caller.js";
+import type { Caller, Callers, Definition, Identity } from "./caller.js";
 import type { Ports } from "./ports.js";
 
-export interface Asked<Args> {
-  readonly caller: Caller;
+export interface Asked<Args, Who = Caller> {
+  readonly caller: Who;
   readonly args: Args;
 }
 
 /** Everything that a decider needs besides the state. It reads no clock and no random source. */
-export interface Command<Args> extends Asked<Args> {
+export interface Command<Args, Who = Caller> extends Asked<Args, Who> {
   readonly now: Instant;
   /** For a request that `mints` them. */
   readonly id: string;
@@ -34,18 +35,20 @@ interface Declaration<N extends string, R extends Fields, O extends Fields, Resu
   readonly example: Readonly<Record<string, unknown>>;
 }
 
-interface Deciding<Args, Input, Result> {
+interface Deciding<Args, Input, Result, Who> {
   readonly mints?: { readonly id?: string; readonly token?: TokenKind };
   /** Gathers what the decision needs from outside, once the caller is known to be allowed. */
   prepare?(ports: Ports, args: Args): Outcome<Input>;
-  decide(state: State, command: Command<NoInfer<Input>>): Outcome<readonly Draft[]>;
+  decide(state: State, command: Command<NoInfer<Input>, Who>): Outcome<readonly Draft[]>;
   /** Reads the result off the state that the events led to. The engine adds the token. */
-  reply(state: State, command: Command<NoInfer<Input>>, events: readonly Event[]): Omit<Result, "token">;
+  reply(state: State, command: Command<NoInfer<Input>, Who>, events: readonly Event[]): Omit<Result, "token">;
 }
 
-interface Answering<Args, Result> {
+interface Answering<Args, Result, Who = Caller> {
+  /** For a query with `after`, `items` and `next_after`: how many seconds to keep asking while there is no item. */
+  waits?(args: Args): number;
   /** Whatever it reads from `state`, it reads before it first waits. */
-  answer(state: State, asked: Asked<Args>, ports: Ports): Outcome<Result> | Promise<Outcome<Result>>;
+  answer(state: State, asked: Asked<Args, Who>, ports: Ports): Outcome<Result> | Promise<Outcome<Result>>;
 }
 
 interface Signature<N extends string, Args, Result> {
@@ -59,9 +62,9 @@ interface Signature<N extends string, Args, Result> {
 
 export type Arguments = Readonly<Record<string, unknown>>;
 export type CommandRequest = { readonly kind: "command" } & Signature<string, Arguments, unknown> &
-  Deciding<Arguments, unknown, Arguments>;
+  Deciding<Arguments, unknown, Arguments, Identity>;
 export type QueryRequest = { readonly kind: "query" } & Signature<string, Arguments, unknown> &
-  Answering<Arguments, Arguments>;
+  Answering<Arguments, Arguments, Identity>;
 export type Request = CommandRequest | QueryRequest;
 
 /** A request that remembers its own name and types, for the typed client. */
@@ -80,7 +83,15 @@ export function command<
   R extends Fields = None,
   O extends Fields = None,
   Input = Struct<R, O>,
->(declared: Declaration<N, R, O, Result> & Deciding<NoInfer<Struct<R, O>>, Input, NoInfer<Struct<Result, None>>>) {
+  const C extends Callers = Callers,
+>(
+  declared: Declaration<N, R, O, Result> & { readonly callers: C } & Deciding<
+      NoInfer<Struct<R, O>>,
+      Input,
+      NoInfer<Struct<Result, None>>,
+      NoInfer<C extends "definitions" ? Definition : Caller>
+    >,
+) {
   return {
     ...declared,
     kind: "command",

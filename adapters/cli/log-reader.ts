@@ -26,7 +26,9 @@ export async function withLog<A>(
   try {
     if (credential !== LOG_ACCESS) {
       const { state } = await stateAt(log ?? NO_LOG, undefined, instantAt(Date.now()));
-      orThrow(E.flatMap(identify(state, credential), (caller) => admit(caller, { name: verb, callers: "observers" })));
+      orThrow(
+        E.flatMap(identify(state, credential), (caller) => admit(state, caller, { name: verb, callers: "observe" })),
+      );
     }
     return await work(log ?? NO_LOG);
   } finally {

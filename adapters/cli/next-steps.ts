@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { operationsIn } from "../../projections/permissions.js";
+import { operationsIn } from "../../projections/permission-rows.js";
 import { operatorTokenFile } from "../operator-token.js";
 import type { OpenWorkspace } from "../workspace.js";
 import { shellWord } from "./flags.js";

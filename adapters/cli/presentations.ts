@@ -1,11 +1,22 @@
 import type { RequestName, Result } from "../client/client.js";
 import { renderApplied, renderResources } from "./render/config.js";
 import { eventLine } from "./render/events.js";
+import { grantLine } from "./render/grants.js";
 import { renderJob, renderJobs } from "./render/jobs.js";
-import { grantLine, renderAccess, renderRevocation, renderScope, renderScopeTree } from "./render/scopes.js";
+import { renderAgentRevocation, renderGrantChange, renderGrants, renderPowers } from "./render/principals.js";
+import {
+  recordLine,
+  renderDeliveries,
+  renderDelivery,
+  renderLineage,
+  renderRecord,
+  renderRecords,
+} from "./render/records.js";
+import { renderAccess, renderRevocation, renderScope, renderScopeTree } from "./render/scopes.js";
 import type { Presentation } from "./verb.js";
 
 const positional = ["id"];
+const leased = ["id", "lease"];
 
 export const presentations: { readonly [Name in RequestName]: Presentation<Result<Name>> } = {
   "scope.create": { render: renderScope },
@@ -26,6 +37,39 @@ export const presentations: { readonly [Name in RequestName]: Presentation<Resul
   "job.cancel": { positional, render: renderJob },
   "job.inspect": { positional, render: renderJob },
   "job.list": { render: renderJobs },
+  "grant.put": { positional: ["principal", "resource"], render: renderGrantChange },
+  "grant.retire": { positional: ["principal", "resource"], render: renderGrantChange },
+  "grant.list": { positional: ["principal"], render: renderGrants },
+  "agent.define": {
+    positional: ["principal"],
+    render: ({ principal }) => [`Defined ${principal}. Any earlier definition token no longer works.`],
+  },
+  "agent.revoke": { positional: ["principal"], render: renderAgentRevocation },
+  "run.mint": { render: renderScope },
+  "run.renew": { render: renderScope },
+  "run.delegate": { positional: leased, render: renderScope },
+  "power.grant": { positional: ["principal"], render: renderPowers },
+  "power.revoke": { positional: ["principal"], render: renderPowers },
+  "record.put": { positional: ["resource"], render: ({ record }) => renderRecord(record) },
+  "record.get": { positional, render: ({ record, delivery }) => renderRecord(record, delivery) },
+  "record.query": { positional: ["resource"], render: renderRecords },
+  "record.lineage": { positional, render: renderLineage },
+  "record.watch": { positional: ["resource"], render: ({ items }) => items.map(recordLine) },
+  "record.take": {
+    positional: ["resource"],
+    render: ({ record, delivery, lease }) =>
+      record ? renderRecord(record, delivery, lease) : ["No record is available."],
+  },
+  "record.ack": {
+    positional: leased,
+    render: ({ record }) => ["Acknowledged.", ...(record ? renderRecord(record) : [])],
+  },
+  "record.nack": { positional: leased, render: renderDelivery },
+  "record.renew": { positional: leased, render: renderDelivery },
+  "record.declassify": { positional, render: ({ record }) => renderRecord(record) },
+  "record.requeue": { positional, render: renderDelivery },
+  "record.deadletter": { positional, render: renderDelivery },
+  "record.deliveries": { positional: ["resource"], render: renderDeliveries },
   "config.apply": { render: renderApplied },
   "event.list": { render: ({ items }) => (items.length > 0 ? items.map((event) => eventLine(event)) : ["No events."]) },
   "operator.issue": {
@@ -39,6 +83,11 @@ export const groupDescriptions: Readonly<Record<string, string>> = {
   access: "Show effective permissions",
   resource: "List resources",
   job: "Admit, settle, cancel and list jobs",
+  grant: "Write, retire and list principals' standing grants",
+  agent: "Define and revoke principals",
+  run: "Mint, renew and delegate runs",
+  power: "Grant and revoke powers",
+  record: "Write, read, watch and work through records",
   config: "Validate and apply the workspace file",
   event: "List the log's events",
   operator: "Issue operators' tokens",

@@ -76,8 +76,8 @@ export function buildProgram(): Command {
   verb(
     program,
     "permissions <id>",
-    "Show what a scope may use and delegate now",
-    "permissions SCOPE_ID",
+    "Show what a scope or a principal may use and delegate now",
+    "permissions agent:summarizer",
     () => import("./verbs/permissions.js"),
   );
   verb(

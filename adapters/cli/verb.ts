@@ -5,7 +5,8 @@ import { type Command, Option } from "commander";
 import type { Arguments, Request } from "../../commands/request.js";
 import { limits } from "../../domain/limits.js";
 import { messageOf } from "../../domain/refusal.js";
-import { call } from "../client/client.js";
+import { type Args, callerOn } from "../client/client.js";
+import { watchPages } from "../client/watch.js";
 import { duration, type Flag, flagFor, flagWords, helpFor, shellWord } from "./flags.js";
 import { print, printJson, usageError, warn } from "./output.js";
 import { type GlobalOptions, requireLocal, type Session, withSession } from "./session.js";
@@ -61,7 +62,7 @@ function requireWritable(path: string): void {
 /** For people, a list is shown whole unless they ask for a page. */
 async function fetchResult(session: Session, request: Request, args: Arguments, json: boolean): Promise<Result> {
   const ask = (more: Arguments) =>
-    call<Result>(session.transport, session.credential, request.name, { ...args, ...more });
+    callerOn(session.transport, session.credential)<Result>(request.name, { ...args, ...more });
   if (json || !request.args.schema.properties?.cursor || args.limit !== undefined) return ask({});
   const result = await ask({ limit: limits.pageItems });
   while (result.next_cursor) {
@@ -70,6 +71,18 @@ async function fetchResult(session: Session, request: Request, args: Arguments, 
     result.next_cursor = next_cursor;
   }
   return result;
+}
+
+/** Prints a watch until it is interrupted or refused. With --json, each item is a line. */
+async function follow(
+  session: Session,
+  name: string,
+  args: Arguments,
+  lines: (page: Result) => Iterable<string>,
+): Promise<void> {
+  const call = callerOn(session.transport, session.credential);
+  for await (const page of watchPages((next) => call(name, next), args as Args<"record.watch">))
+    await print(lines(page as unknown as Result));
 }
 
 async function keepToken(session: Session, result: Result, tokenOut: string | undefined): Promise<void> {
@@ -119,6 +132,11 @@ export function addVerb(parent: Command, request: Request, presentation: Present
     requireArguments(request, args, example);
     if (request.callers === "local") requireLocal(options, words);
     if (options.tokenOut !== undefined) requireWritable(options.tokenOut);
+    if (request.kind === "query" && request.waits && args.wait_seconds === undefined) {
+      const lines = (page: Result) =>
+        options.json ? (page.items ?? []).map((item) => JSON.stringify(item)) : presentation.render(page as never);
+      return withSession(options, (session) => follow(session, request.name, args, lines));
+    }
     const work = async (session: Session) => {
       const result = await fetchResult(session, request, args, options.json === true);
       await keepToken(session, result, options.tokenOut);

@@ -1,7 +1,9 @@
+import { from, mergeMap, Observable } from "rxjs";
 import type { Credential } from "../../commands/caller.js";
 import { catalogue } from "../../commands/catalogue.js";
 import { AmbitError, messageOf } from "../../domain/refusal.js";
 import { resultOf, type Transport } from "./transport.js";
+import { type WatchArgs, type Watched, watchPages } from "./watch.js";
 
 /** A type as it is on the wire, where ids, positions and instants are plain strings and numbers. */
 export type Wire<T> = T extends string
@@ -32,31 +34,68 @@ type Group<Name> = Name extends `${infer Head}.${string}` ? Head : Name;
 
 /** One method for each request: `client.scope.create(…)`, `client.check(…)`. A refusal rejects with `AmbitError`. */
 export type Client = {
+  /** New records as they are written. It fails with the refusal when access ends, and completes on `close()`. */
+  watch(args: WatchArgs): Observable<Watched>;
+} & {
   readonly [G in Group<RequestName>]: G extends RequestName
     ? Method<G>
     : { readonly [Name in RequestName as Name extends `${G}.${infer Verb}` ? Verb : never]: Method<Name> };
 };
 
+const PATTERN_KEYS = ["pattern", "match"];
+
+/** JSON would turn these into something else, and `{team: undefined}` into a pattern that matches everything. */
+function refuseLoss(key: string, value: unknown, inPattern = false): unknown {
+  if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${key} is ${value}`);
+  if (inPattern && ["undefined", "function", "symbol"].includes(typeof value))
+    throw new Error(`${key} in a pattern is ${typeof value}`);
+  if (!inPattern && PATTERN_KEYS.includes(key) && typeof value === "object") {
+    JSON.stringify(value, (inner, part) => refuseLoss(inner, part, true));
+  }
+  return value;
+}
+
 function encode(args: unknown): string {
   try {
-    return JSON.stringify(args, (key, value) => {
-      if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${key} is ${value}`);
-      return value;
-    });
+    return JSON.stringify(args, (key, value) => refuseLoss(key, value));
   } catch (error) {
     throw new AmbitError({ code: "invalid_request", message: `the arguments are not JSON: ${messageOf(error)}` });
   }
 }
 
-export const call = async <R>(transport: Transport, credential: Credential, name: string, args: unknown = {}) =>
-  resultOf<R>(await transport.send(name, credential, encode(args)));
+/** Makes requests as someone. */
+export type Caller = <R>(name: string, args?: unknown, signal?: AbortSignal) => Promise<R>;
 
-export function clientOf(transport: Transport, credential: Credential): Client {
-  const client: Record<string, object> = {};
+export const callerOn =
+  (transport: Transport, credential: Credential): Caller =>
+  async (name, args = {}, signal) =>
+    resultOf(await transport.send(name, credential, encode(args), signal));
+
+const watch = (call: Caller, args: WatchArgs, closed?: AbortSignal): Observable<Watched> =>
+  new Observable((subscriber) => {
+    const stop = new AbortController();
+    const complete = () => subscriber.complete();
+    if (closed?.aborted) return complete();
+    closed?.addEventListener("abort", complete);
+    from(watchPages((next) => call("record.watch", next, stop.signal), args, stop.signal))
+      .pipe(mergeMap((page) => page.items))
+      .subscribe(subscriber);
+    return () => {
+      closed?.removeEventListener("abort", complete);
+      stop.abort();
+    };
+  });
+
+/** `closed` completes the client's watches. */
+export function clientFor(call: Caller, closed?: AbortSignal): Client {
+  const client: Record<string, object> = { watch: (args: WatchArgs) => watch(call, args, closed) };
   for (const { name } of catalogue) {
-    const method = (args?: unknown) => call(transport, credential, name, args);
+    const method = (args?: unknown) => call(name, args);
     const [group = name, verb] = name.split(".");
     client[group] = verb === undefined ? method : { ...client[group], [verb]: method };
   }
   return client as Client;
 }
+
+export const clientOf = (transport: Transport, credential: Credential): Client =>
+  clientFor(callerOn(transport, credential));

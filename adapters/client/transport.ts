@@ -4,7 +4,8 @@ import { AmbitError } from "../../domain/refusal.js";
 
 /** Carries a request's JSON to an engine, and brings the reply's JSON back. */
 export interface Transport {
-  send(name: string, credential: Credential, body: string): Promise<string>;
+  /** `signal` gives up waiting for the reply. */
+  send(name: string, credential: Credential, body: string, signal?: AbortSignal): Promise<string>;
   close(): Promise<void>;
 }
 
@@ -18,7 +19,7 @@ export interface ConnectOptions {
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
 export const embeddedTransport = (engine: Engine): Transport => ({
-  send: async (name, credential, body) => (await engine.handle(name, credential, body)).text,
+  send: async (name, credential, body, signal) => (await engine.handle(name, credential, body, signal)).text,
   close: () => engine.close(),
 });
 

@@ -1,13 +1,15 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import readBody from "raw-body";
 import type { Engine } from "../../commands/engine/engine.js";
 import { failure, type Reply, success, TOO_LARGE } from "../../commands/engine/message.js";
+import { recordWatch } from "../../commands/requests/record-reads.js";
 import { limits } from "../../domain/limits.js";
 import { AmbitError, messageOf, refusalOf } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
 import { bearerToken } from "../credentials.js";
+import { streamWatch, wantsEventStream } from "./event-stream.js";
 import { openApiDocument } from "./openapi.js";
 
 export interface HttpServer {
@@ -22,7 +24,24 @@ const DRAIN_MS = 6000;
 const isCrossOrigin = ({ headers: { origin, host } }: IncomingMessage): boolean =>
   origin !== undefined && origin !== `http://${host}` && origin !== `https://${host}`;
 
-async function carry(engine: Engine, name: string, request: IncomingMessage): Promise<Reply> {
+interface Exchange {
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  readonly closing: AbortSignal;
+}
+
+/** Aborts when the client goes away, or the server begins to close. */
+function whileWanted({ response, closing }: Exchange): AbortSignal {
+  const wanted = new AbortController();
+  const abort = () => wanted.abort();
+  if (closing.aborted) abort();
+  closing.addEventListener("abort", abort, { signal: wanted.signal });
+  response.once("close", abort);
+  return wanted.signal;
+}
+
+async function carry(engine: Engine, name: string, exchange: Exchange): Promise<Reply | undefined> {
+  const { request, response } = exchange;
   let body: Buffer;
   try {
     body = await readBody(request, { limit: limits.requestBytes, length: request.headers["content-length"] ?? null });
@@ -32,7 +51,14 @@ async function carry(engine: Engine, name: string, request: IncomingMessage): Pr
     if ((error as readBody.RawBodyError).status === 413) return failure(TOO_LARGE);
     return failure({ code: "invalid_request", message: messageOf(error) });
   }
-  return engine.handle(name, bearerToken(request.headers.authorization), body);
+  if (wantsEventStream(name, request)) return streamWatch(engine, request, body, response, whileWanted(exchange));
+  const waits = name === recordWatch.name;
+  return engine.handle(
+    name,
+    bearerToken(request.headers.authorization),
+    body,
+    waits ? whileWanted(exchange) : undefined,
+  );
 }
 
 const health = (engine: Engine): Promise<Reply> =>
@@ -41,11 +67,13 @@ const health = (engine: Engine): Promise<Reply> =>
     (error) => failure(refusalOf(error)),
   );
 
-function route(engine: Engine, request: IncomingMessage, response: ServerResponse): Reply | Promise<Reply> {
+/** Gives no reply if the response has been streamed. */
+function route(engine: Engine, exchange: Exchange): Reply | Promise<Reply | undefined> {
+  const { request, response } = exchange;
   const { method, url = "" } = request;
   if (isCrossOrigin(request)) return failure({ code: "not_permitted", message: "cross-origin requests are refused" });
   if (url.startsWith("/v1/")) {
-    if (method === "POST") return carry(engine, url.slice("/v1/".length), request);
+    if (method === "POST") return carry(engine, url.slice("/v1/".length), exchange);
     response.setHeader("allow", "POST");
     return {
       ...failure({ code: "invalid_request", message: `requests are sent with POST, not ${method}` }),
@@ -60,11 +88,14 @@ function route(engine: Engine, request: IncomingMessage, response: ServerRespons
 }
 
 export async function serveHttp(engine: Engine, host: string, port: number): Promise<HttpServer> {
-  let closing = false;
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
   const server = createServer({ requestTimeout: 30_000 }, async (request, response) => {
-    const { status, text } = await route(engine, request, response);
+    const reply = await route(engine, { request, response, closing: closing.signal });
+    if (!reply) return;
+    const { status, text } = reply;
     if (status === 401) response.setHeader("www-authenticate", "Bearer");
-    if (closing) response.setHeader("connection", "close");
+    if (closing.signal.aborted) response.setHeader("connection", "close");
     response.writeHead(status, {
       "content-type": "application/json",
       "content-length": Buffer.byteLength(text),
@@ -83,7 +114,7 @@ export async function serveHttp(engine: Engine, host: string, port: number): Pro
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     async close() {
-      closing = true;
+      closing.abort();
       const stragglers = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
       await new Promise((closed) => server.close(closed));
       clearTimeout(stragglers);

@@ -23,11 +23,12 @@ export async function natsTransport(url: string, options: ConnectOptions): Promi
   const connection = await connectNats(url);
   const underWay = new Set<Promise<unknown>>();
   return {
-    async send(name, credential, body) {
+    async send(name, credential, body, abandonable) {
       const header = headers();
       header.set("Authorization", authorization(credential));
       const reply = connection.request(`${prefix}.${name}`, body, { headers: header, timeout });
-      underWay.add(reply);
+      // Closing does not wait for a watch, which could take half a minute.
+      if (!abandonable) underWay.add(reply);
       try {
         return (await reply).string();
       } catch (error) {

@@ -1,5 +1,5 @@
 import * as E from "fp-ts/lib/Either.js";
-import { exhaustMap, filter, ignoreElements, interval, merge, type Observable } from "rxjs";
+import { defer, filter, ignoreElements, interval, merge, mergeMap, type Observable, share, timer } from "rxjs";
 import type { Event } from "../../domain/event.js";
 import { orThrow, refusalOf } from "../../domain/refusal.js";
 import { dueDeadline, nextDeadline } from "../../projections/deadlines.js";
@@ -14,6 +14,7 @@ import { type Call, execute } from "./execute.js";
 import { Follower } from "./follower.js";
 import { argumentsOf, type Body, failure, type Reply, requestNamed, success } from "./message.js";
 import { unavailable } from "./patience.js";
+import { WaitingRoom } from "./waiting.js";
 
 const DEADLINE_POLL_MS = 100;
 
@@ -22,6 +23,8 @@ export class Engine {
   readonly #follower: Follower;
   readonly #committer: Committer;
   readonly #tally: DenialTally;
+  readonly #feed: Observable<readonly Event[]>;
+  readonly #waiting: WaitingRoom;
   #underWay = 0;
   #whenIdle: (() => void) | undefined;
   #closing: Promise<void> | undefined;
@@ -30,6 +33,17 @@ export class Engine {
     this.#follower = new Follower(ports.log);
     this.#committer = new Committer(this.#follower, ports);
     this.#tally = new DenialTally(this.#committer, ports.warn);
+    const due = interval(DEADLINE_POLL_MS).pipe(filter(() => this.#isDue()));
+    // Every signal asks for a confirmation, which they share, so none is lost while another is under way.
+    const upkeep = merge(
+      defer(() => ports.log.follow()),
+      due,
+    ).pipe(
+      mergeMap(() => this.refresh().catch(() => {})),
+      ignoreElements(),
+    );
+    this.#feed = merge(this.#follower.committed, upkeep).pipe(share({ resetOnRefCountZero: () => timer(0) }));
+    this.#waiting = new WaitingRoom(this.#feed);
   }
 
   /** Replays the log, and appends nothing. The engine owns the log from here on. */
@@ -54,11 +68,7 @@ export class Engine {
    * without waiting for a request. It fails if the log is damaged.
    */
   feed(): Observable<readonly Event[]> {
-    const upkeep = merge(this.ports.log.follow(), interval(DEADLINE_POLL_MS).pipe(filter(() => this.#isDue()))).pipe(
-      exhaustMap(() => this.refresh().catch(() => {})),
-      ignoreElements(),
-    );
-    return merge(this.#follower.committed, upkeep);
+    return this.#feed;
   }
 
   /** Brings `state` up to this moment: every acknowledged event is in it, and every passed deadline is in the log. */
@@ -72,18 +82,15 @@ export class Engine {
     return nextDeadline(state) !== undefined && dueDeadline(state, engineTime(state, this.ports.clock)) !== undefined;
   }
 
-  /** Never rejects: whatever goes wrong is a refusal. */
-  async handle(name: string, credential: Credential, body: Body): Promise<Reply> {
+  /** Never rejects: whatever goes wrong is a refusal. `signal` ends a wait that nobody listens to any more. */
+  async handle(name: string, credential: Credential, body: Body, signal?: AbortSignal): Promise<Reply> {
     this.#underWay++;
     try {
       if (this.#closing) throw unavailable("this engine has been closed");
       const request = orThrow(requestNamed(name));
       const args = argumentsOf(request, body);
       if (E.isLeft(args)) return failure(args.left);
-      if (request.kind === "query") {
-        await this.refresh();
-        return await this.#answer(request, credential, args.right);
-      }
+      if (request.kind === "query") return await this.#query(request, credential, args.right, signal);
       const call: Call = { request, credential, args: args.right };
       const reply = await this.#committer.submit((batch) => execute(batch, this.ports, call));
       if (reply.unrecorded !== undefined) this.#tally.add(reply.unrecorded);
@@ -95,18 +102,32 @@ export class Engine {
     }
   }
 
-  async #answer(request: QueryRequest, credential: Credential, args: Arguments): Promise<Reply> {
-    const { state } = this;
-    const { position } = state.tip;
-    const caller = E.flatMap(identify(state, credential), (identified) => admit(identified, request));
-    if (E.isLeft(caller)) return failure(caller.left);
-    const result = await request.answer(state, { caller: caller.right, args }, this.ports);
-    return E.isLeft(result) ? failure(result.left) : success({ ...result.right, position });
+  async #query(request: QueryRequest, credential: Credential, given: Arguments, signal?: AbortSignal): Promise<Reply> {
+    const deadline = request.waits && performance.now() + request.waits(given) * 1000;
+    for (let args = given; ; ) {
+      await this.refresh();
+      const { state } = this;
+      const { position } = state.tip;
+      const caller = E.flatMap(identify(state, credential), (who) => admit(state, who, request));
+      if (E.isLeft(caller)) return failure(caller.left);
+      const result = await request.answer(state, { caller: caller.right, args }, this.ports);
+      if (E.isLeft(result)) return failure(result.left);
+      const idle = deadline !== undefined && (result.right.items as unknown[]).length === 0;
+      const again = idle && (await this.#waiting.until(() => state.tip.position > position, deadline, signal));
+      if (!again) return success({ ...result.right, position });
+      args = { ...args, after: result.right.next_after };
+    }
+  }
+
+  /** Answers the requests that wait for news, and lets none wait from now on. A server does this before it drains. */
+  stopWaiting(): void {
+    this.#waiting.close();
   }
 
   /** Finishes the requests under way, and closes the log. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
+      this.stopWaiting();
       if (this.#underWay > 0) await new Promise<void>((resolve) => (this.#whenIdle = resolve));
       await this.#tally.flush();
       await this.ports.log.close();

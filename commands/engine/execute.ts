@@ -1,4 +1,5 @@
 // One command on a batch: authenticate, look up its idempotency key, decide, append, reply.
+
 import { randomBytes } from "node:crypto";
 import * as E from "fp-ts/lib/Either.js";
 import { customAlphabet } from "nanoid";
@@ -8,7 +9,7 @@ import { quote } from "../../domain/suggestion.js";
 import { hashToken, TOKEN_BYTES, tokenFrom } from "../../domain/token.js";
 import { mayRecordDenial } from "../../projections/denials.js";
 import { type Receipt, receiptFor } from "../../projections/receipts.js";
-import { actorOf, admit, type Caller, type Credential, identify } from "../caller.js";
+import { actorOf, admit, type Credential, type Identity, identify, keyOwner } from "../caller.js";
 import type { Ports } from "../ports.js";
 import type { Arguments, CommandRequest } from "../request.js";
 import { type Batch, requireFits } from "./batch.js";
@@ -36,15 +37,15 @@ function repeat({ request, args }: Call, receipt: Receipt): Outcome<Arguments> {
   return refuse("idempotency_conflict", message, { field: "idempotency_key" });
 }
 
-function carryOut(batch: Batch, ports: Ports, caller: Caller, call: Call): Outcome<Arguments> {
+function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Call): Outcome<Arguments> {
   const { request, args } = call;
   const { state, now } = batch;
-  const admitted = admit(caller, request);
+  const admitted = admit(state, caller, request);
   if (E.isLeft(admitted)) return admitted;
 
   const actor = actorOf(caller);
   const key = args.idempotency_key as string | undefined;
-  const receipt = key === undefined ? undefined : receiptFor(state, actor, key);
+  const receipt = key === undefined ? undefined : receiptFor(state, keyOwner(caller), key);
   if (receipt) return repeat(call, receipt);
 
   const input = request.prepare?.(ports, args) ?? E.right(args);
@@ -59,7 +60,7 @@ function carryOut(batch: Batch, ports: Ports, caller: Caller, call: Call): Outco
   const events = drafts.right.map((draft) => batch.append(actor, draft));
   const result = request.reply(state, command, events);
   if (key !== undefined) {
-    const data = { owner: actor, key, request: request.name, digest: digest(args), result };
+    const data = { owner: keyOwner(caller), key, request: request.name, digest: digest(args), result };
     batch.append(actor, { type: "IdempotencyKeyUsed", data });
   }
   return E.right({ ...result, token, position: state.tip.position, replayed: false });

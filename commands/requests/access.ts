@@ -1,32 +1,52 @@
 import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
 import { described, list, nullable, object, oneOf, string, struct } from "../../domain/codec.js";
-import { Name, ScopeId } from "../../domain/name.js";
+import { Name, Principal, ScopeId } from "../../domain/name.js";
+import { Power } from "../../domain/power.js";
 import type { Outcome } from "../../domain/refusal.js";
+import { refuse } from "../../domain/refusal.js";
 import { useFields } from "../../domain/use.js";
+import { operationsIn, Permission, permissionsOf } from "../../projections/permission-rows.js";
 import {
   accessOf,
   evaluate,
   type Holder,
   holderOf,
-  operationsIn,
-  Permission,
-  permissionsOf,
+  powersOf,
   resourcesOf,
   verdictFields,
 } from "../../projections/permissions.js";
 import type { Resource } from "../../projections/policy.js";
 import type { State } from "../../projections/state.js";
+import { observes } from "../../projections/visibility.js";
+import { runPrincipal } from "../caller.js";
 import { findScope } from "../lookup.js";
 import { pageArgs, pageOf, pageOfList } from "../page.js";
 import type { LoadedWorkspace } from "../ports.js";
 import { ScopeReply, scopeReply } from "../replies.js";
 import { type Asked, query } from "../request.js";
 
-const about = { scope: described(ScopeId, "Ask about this scope instead of yourself") };
+export const about = {
+  scope: described(ScopeId, "Ask about this scope instead of yourself"),
+  principal: described(Principal, "Ask about this principal, which needs the observe power"),
+};
 
-const subjectOf = (state: State, { caller, args }: Asked<{ scope?: ScopeId }>): Outcome<Holder> =>
-  args.scope === undefined ? E.right(caller) : E.map(holderOf)(findScope(state, caller, args.scope, "scope"));
+export function subjectOf(
+  state: State,
+  { caller, args }: Asked<{ scope?: ScopeId; principal?: string }>,
+): Outcome<Holder> {
+  const { scope, principal } = args;
+  if (principal === undefined)
+    return scope === undefined ? E.right(caller) : E.map(holderOf)(findScope(state, caller, scope, "scope"));
+  if (scope !== undefined)
+    return refuse("invalid_request", "give scope or principal, not both", { field: "principal" });
+  if (principal !== runPrincipal(caller) && !observes(state, caller)) {
+    return refuse("not_permitted", "asking about a principal needs the observe power", { field: "principal" });
+  }
+  return E.right(
+    state.policy.operators.includes(principal) ? { kind: "operator" } : { kind: "principal", name: principal },
+  );
+}
 
 export const check = query({
   name: "check",
@@ -49,9 +69,10 @@ export const accessInspect = query({
   callers: "holders",
   optional: about,
   result: {
-    mode: oneOf(["operator", "scope"], "a mode"),
+    mode: oneOf(["operator", "scope", "principal"], "a mode"),
     scope: nullable(ScopeReply),
-    powers: list(string),
+    principal: nullable(string),
+    powers: list(Power),
     resources: list(Permission),
   },
   example: {},
@@ -61,7 +82,8 @@ export const accessInspect = query({
       E.map((subject) => ({
         mode: subject.kind,
         scope: subject.kind === "scope" ? scopeReply(state, subject.scope) : null,
-        powers: [],
+        principal: subject.kind === "principal" ? subject.name : null,
+        powers: powersOf(state, subject),
         resources: permissionsOf(state, subject),
       })),
     ),

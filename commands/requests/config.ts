@@ -4,6 +4,7 @@ import { boolean, described, integer, list, string } from "../../domain/codec.js
 import { limits } from "../../domain/limits.js";
 import { ScopeId } from "../../domain/name.js";
 import { ResourceChange, resourceChanges, samePolicy, settingChanges } from "../../domain/policy.js";
+import { closedBy } from "../../projections/closure.js";
 import { command } from "../request.js";
 
 export const configApply = command({
@@ -30,7 +31,7 @@ export const configApply = command({
 
   reply(state, { args: policy }, events) {
     if (events.length === 0) return { changed: false, resources: [], settings: [], closed: 0, invalidated: [] };
-    const { previous, invalidated } = state.policy;
+    const [{ previous }, invalidated] = [state.policy, closedBy(state, events[0])];
     return {
       changed: true,
       resources: resourceChanges(previous, policy),

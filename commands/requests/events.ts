@@ -41,7 +41,7 @@ async function* entriesIn(log: LogReader, ranges: readonly [number, number][]): 
 export const eventList = query({
   name: "event.list",
   description: "List the log's events",
-  callers: "observers",
+  callers: "observe",
   optional: {
     after: described(Position, "Only events past this position"),
     type: described(EventType, "Only events of this type"),

@@ -2,17 +2,18 @@ import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
 import { anything, described, list, nullable, string } from "../../domain/codec.js";
 import { addSeconds, Seconds } from "../../domain/instant.js";
+import { pick } from "../../domain/matcher.js";
 import { JobId } from "../../domain/name.js";
 import { type Outcome, refuse } from "../../domain/refusal.js";
 import { JobOutcome, JobStatus } from "../../domain/status.js";
-import { quote } from "../../domain/suggestion.js";
 import { type Use, Uses } from "../../domain/use.js";
 import { type Job, jobsOf } from "../../projections/jobs.js";
-import { evaluate, type Verdict } from "../../projections/permissions.js";
+import { evaluate } from "../../projections/permissions.js";
 import type { State } from "../../projections/state.js";
-import { seesJob } from "../../projections/visibility.js";
+import { horizonOf, seesJob } from "../../projections/visibility.js";
+import { authorize } from "../authorize.js";
 import { type Caller, requireActive, scopeOf } from "../caller.js";
-import { findJob } from "../lookup.js";
+import { findJob, jobToChange } from "../lookup.js";
 import { page, pageArgs, pageOf, where } from "../page.js";
 import { JobReply, jobReply } from "../replies.js";
 import { type Asked, command, query } from "../request.js";
@@ -22,10 +23,11 @@ const id = described(JobId, "The job's id");
 
 const theJob = (state: State, { args }: Asked<{ id: JobId }>) => ({ job: jobReply(state.jobs.require(args.id)) });
 
-function denial({ resource, operation, path = "" }: Use, { reason }: Verdict): string {
-  const what = `you may not use ${quote(operation)} on ${quote(resource)}`;
-  return reason === "outside_view" ? `${what} at ${quote(path)}, which is not inside your view` : what;
-}
+/** Attributes can be a whole tool call, so the log keeps only the declared paths, which are all that decided it. */
+const forLog = (state: State, use: Use): Use =>
+  use.attributes
+    ? { ...use, attributes: pick(use.attributes, state.policy.resources.get(use.resource)?.paths ?? []) }
+    : use;
 
 export const jobAdmit = command({
   name: "job.admit",
@@ -41,13 +43,16 @@ export const jobAdmit = command({
   mints: { id: "job" },
 
   decide(state, { caller, args: { uses, timeout_seconds = DEFAULT_TIMEOUT_SECONDS }, now, id }) {
-    for (const [index, use] of uses.entries()) {
-      const verdict = evaluate(state, caller, use);
-      if (!verdict.allowed) return refuse("not_permitted", denial(use, verdict), { field: `uses[${index}]` });
-    }
+    const denied = uses.map((use, index) => authorize(state, caller, use, `uses[${index}]`)).find(E.isLeft);
+    if (denied) return denied;
     const scope = scopeOf(caller)?.id ?? null;
     const timeout_at = addSeconds(now, timeout_seconds);
-    return E.right([{ type: "JobAdmitted", data: { id: id as JobId, scope, uses, timeout_at } }]);
+    return E.right([
+      {
+        type: "JobAdmitted",
+        data: { id: id as JobId, scope, uses: uses.map((use) => forLog(state, use)), timeout_at },
+      },
+    ]);
   },
 
   reply: (state, { caller, args, id }) => ({
@@ -60,7 +65,7 @@ export const jobAdmit = command({
 function findToSettle(state: State, caller: Caller, id: JobId): Outcome<Job> {
   const job = state.jobs.get(id);
   if (job && caller.kind === "scope" && job.scope === caller.scope.id) return E.right(job);
-  return E.flatMap(requireActive(caller), () => findJob(state, caller, id));
+  return E.flatMap(requireActive(state, caller), () => jobToChange(state, caller, id));
 }
 
 export const jobSettle = command({
@@ -89,7 +94,7 @@ export const jobCancel = command({
   example: { id: "JOB_ID" },
   decide: (state, { caller, args: { id } }) =>
     pipe(
-      findJob(state, caller, id),
+      jobToChange(state, caller, id),
       E.map((job) =>
         job.status === "admitted" && !job.cancelRequested
           ? [{ type: "JobCancelRequested", data: { id } } as const]
@@ -124,7 +129,8 @@ export const jobList = query({
     page(
       "job.list",
       args,
-      (after) => where(jobsOf(state, scopeOf(caller), args.status, after), (job) => seesJob(state, caller, job)),
+      (after) =>
+        where(jobsOf(state, horizonOf(state, caller), args.status, after), (job) => seesJob(state, caller, job)),
       jobReply,
     ),
 });

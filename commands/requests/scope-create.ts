@@ -1,21 +1,21 @@
 import * as E from "fp-ts/lib/Either.js";
 import { permits } from "../../domain/authority.js";
 import { described, nullable, string } from "../../domain/codec.js";
+import { checkConditions } from "../../domain/condition.js";
 import { type TaskGrant, TaskGrants } from "../../domain/grant.js";
 import { Instant } from "../../domain/instant.js";
 import { limits } from "../../domain/limits.js";
 import { Name, type ScopeId } from "../../domain/name.js";
-import { type Outcome, refuse } from "../../domain/refusal.js";
+import { OK, type Outcome, refuse } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
 import { rootProblem } from "../../domain/view.js";
 import { accessOf } from "../../projections/permissions.js";
+import type { Resource } from "../../projections/policy.js";
 import { expiryOf, type Scope } from "../../projections/scopes.js";
 import type { State } from "../../projections/state.js";
 import { type Caller, scopeOf } from "../caller.js";
-import { ScopeReply, scopeReply } from "../replies.js";
+import { newScope, ScopeReply } from "../replies.js";
 import { command } from "../request.js";
-
-const OK = E.right(undefined);
 
 function checkGrant(state: State, caller: Caller, grant: TaskGrant, field: string): Outcome<void> {
   const { delegate } = accessOf(state, caller, grant.resource);
@@ -31,19 +31,21 @@ function checkGrant(state: State, caller: Caller, grant: TaskGrant, field: strin
     });
   }
   // Only now, so that the rules of its provider give away nothing about a hidden resource.
-  const views = state.policy.resources.get(grant.resource)?.views ?? null;
-  const problem = grant.data_root === undefined ? undefined : rootProblem(views, grant.data_root);
-  if (problem === undefined) return OK;
+  const resource = state.policy.resources.get(grant.resource) as Resource;
+  const problem = grant.data_root === undefined ? undefined : rootProblem(resource.views, grant.data_root);
+  if (problem === undefined) return checkConditions(resource, grant, `${field}.`);
   return refuse("invalid_request", `${field}.data_root ${problem}`, { field: `${field}.data_root` });
 }
 
+export const requireFuture = (expiry: Instant | undefined, now: Instant): Outcome<void> =>
+  expiry === undefined || expiry > now
+    ? OK
+    : refuse("invalid_request", `expires_at must be in the future, and it is now ${now}`, { field: "expires_at" });
+
 function checkExpiry(state: State, parent: Scope | null, expiry: Instant | undefined, now: Instant): Outcome<void> {
-  if (expiry === undefined) return OK;
-  const field = "expires_at";
-  if (expiry <= now)
-    return refuse("invalid_request", `expires_at must be in the future, and it is now ${now}`, { field });
   const latest = parent && expiryOf(state, parent);
-  if (latest === null || expiry <= latest) return OK;
+  if (expiry === undefined || latest === null || expiry <= latest) return requireFuture(expiry, now);
+  const field = "expires_at";
   const hint = "leave it out to follow the parent's expiry";
   return refuse("expiry_exceeds_parent", `expires_at is later than the parent's, which is ${latest}`, { field, hint });
 }
@@ -82,5 +84,5 @@ export const scopeCreate = command({
     return checks.find(E.isLeft) ?? E.right([{ type: "ScopeIssued", data }]);
   },
 
-  reply: (state, { id }) => ({ scope: scopeReply(state, state.scopes.require(id as ScopeId)) }),
+  reply: newScope,
 });

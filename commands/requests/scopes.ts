@@ -4,12 +4,12 @@ import { described, integer, list } from "../../domain/codec.js";
 import { limits } from "../../domain/limits.js";
 import { JobId, Reason, ScopeId } from "../../domain/name.js";
 import { ScopeStatus } from "../../domain/status.js";
+import { closedBy } from "../../projections/closure.js";
 import { jobsOf } from "../../projections/jobs.js";
 import { ALL } from "../../projections/keys.js";
 import { activeScopes, statusOf, subtree } from "../../projections/scopes.js";
-import { seesJob } from "../../projections/visibility.js";
-import { scopeOf } from "../caller.js";
-import { findScope } from "../lookup.js";
+import { horizonOf, seesJob } from "../../projections/visibility.js";
+import { findScope, scopeToChange } from "../lookup.js";
 import { page, pageArgs, pageOf, where } from "../page.js";
 import { ScopeReply, scopeReply } from "../replies.js";
 import { command, query } from "../request.js";
@@ -32,17 +32,16 @@ export const scopeRevoke = command({
 
   decide: (state, { caller, args: { id, reason } }) =>
     pipe(
-      findScope(state, caller, id),
+      scopeToChange(state, caller, id),
       E.map((scope) => (scope.closure ? [] : [{ type: "ScopeRevoked", data: { id, reason } } as const])),
     ),
 
   reply(state, { caller, args }, [event]) {
     const scope = state.scopes.require(args.id);
-    const closed = event ? [...where(subtree(state, scope.id), (row) => row.closure?.position === event.position)] : [];
     const running = [...where(jobsOf(state, scope, "admitted"), (job) => seesJob(state, caller, job))];
     return {
       scope: scopeReply(state, scope),
-      closed: closed.length,
+      closed: closedBy(state, event).length,
       running_jobs: running.slice(0, limits.pageItems).map((job) => job.id),
       running_count: running.length,
     };
@@ -71,7 +70,7 @@ export const scopeList = query({
   result: pageOf(ScopeReply),
   example: { status: "active" },
   answer(state, { caller, args }) {
-    const top = scopeOf(caller)?.id ?? ALL;
+    const top = horizonOf(state, caller)?.id ?? ALL;
     return page(
       "scope.list",
       args,

@@ -1,11 +1,18 @@
 import type { Event } from "../../../domain/event.js";
+import type { Written } from "../../../domain/record.js";
 import type { Wire } from "../../client/client.js";
+import { grantLine } from "./grants.js";
 import { usesLine } from "./jobs.js";
 import { counted, names } from "./layout.js";
-import { grantLine, scopeTitle } from "./scopes.js";
+import { scopeTitle } from "./scopes.js";
 
 /** How the reader knows a scope: by its name where that is at hand. */
 export type Naming = (id: string) => string;
+
+const because = (reason: string | undefined): string => (reason === undefined ? "" : `: ${reason}`);
+
+const written = ({ id, resource, labels }: Wire<Written>): string =>
+  `${id} in ${resource}${labels.length > 0 ? `, labelled ${names(labels)}` : ""}`;
 
 function summary(event: Wire<Event>, named: Naming): string {
   switch (event.type) {
@@ -14,9 +21,9 @@ function summary(event: Wire<Event>, named: Naming): string {
     case "OperatorTokenIssued":
       return `for ${event.data.operator}`;
     case "ScopeIssued":
-      return `${scopeTitle(event.data)}: ${event.data.grants.map(grantLine).join(" | ")}`;
+      return [scopeTitle(event.data), event.data.grants.map(grantLine).join(" | ")].filter(Boolean).join(": ");
     case "ScopeRevoked":
-      return `${named(event.data.id)}${event.data.reason === undefined ? "" : `: ${event.data.reason}`}`;
+      return named(event.data.id) + because(event.data.reason);
     case "ScopeExpired":
       return named(event.data.id);
     case "JobAdmitted":
@@ -25,7 +32,36 @@ function summary(event: Wire<Event>, named: Naming): string {
       return `${event.data.id} ${event.data.status}`;
     case "JobCancelRequested":
     case "JobLost":
+    case "LeaseExpired":
+    case "RecordNacked":
       return event.data.id;
+    case "AgentDefined":
+      return event.data.principal;
+    case "AgentRevoked":
+      return `${event.data.principal}${event.data.close_runs ? ", with its runs" : ""}`;
+    case "RunRenewed":
+      return `until ${event.data.expires_at}`;
+    case "GrantSuperseded": {
+      const { principal, resource, name, terms } = event.data;
+      return `${principal} (${name}) ${terms ? grantLine({ resource, ...terms }) : `${resource}: retired`}`;
+    }
+    case "GrantExpired":
+      return `${event.data.principal} (${event.data.name}) ${event.data.resource}`;
+    case "PowersGranted":
+    case "PowersRevoked":
+      return `${event.data.principal}: ${names(event.data.powers)}`;
+    case "RecordPut":
+      return written(event.data);
+    case "RecordLeased":
+    case "LeaseRenewed":
+      return `${event.data.id} for ${event.data.seconds} s`;
+    case "RecordAcked":
+      return `${event.data.id}${event.data.result ? `, giving ${written(event.data.result)}` : ""}`;
+    case "RecordRequeued":
+    case "RecordDeadLettered":
+      return event.data.id + because(event.data.reason);
+    case "LabelDeclassified":
+      return `${event.data.id} without ${names(event.data.labels)} is ${event.data.successor}${because(event.data.reason)}`;
     case "RequestDenied":
       return `${event.data.request}: ${event.data.message}`;
     case "DenialsCounted":

@@ -1,12 +1,16 @@
 import type { Result } from "../../client/client.js";
-import { counted, fields, names, table, tree } from "./layout.js";
+import { grantTable } from "./grants.js";
+import { counted, fields, tree } from "./layout.js";
 
 export type Scope = Result<"scope.inspect">["scope"];
-type Permission = Result<"access.inspect">["resources"][number];
-type Grant = Scope["grants"][number];
 
-export const scopeTitle = ({ id, name }: Pick<Scope, "id" | "name">): string =>
-  name === null ? id : `${name} (${id})`;
+export function scopeTitle(
+  scope: Pick<Scope, "id" | "name" | "kind"> & Partial<Pick<Scope, "principal" | "acts_for">>,
+): string {
+  const { id, name, kind, principal, acts_for } = scope;
+  const title = { task: name, run: `run of ${principal}`, delegated: `delegated run for ${acts_for}` }[kind];
+  return title === null ? id : `${title} (${id})`;
+}
 
 function standing({ id, status, closure, expires_at }: Scope): string {
   if (!closure) return expires_at === null ? status : `${status} until ${expires_at}`;
@@ -14,38 +18,18 @@ function standing({ id, status, closure, expires_at }: Scope): string {
   return `${status}${how} at ${closure.at}${closure.reason === null ? "" : `: ${closure.reason}`}`;
 }
 
-/** A grant or an effective permission, on one line. */
-export function grantLine(grant: Grant | Permission): string {
-  const { resource, operations = [], delegation = [], data_root } = grant;
-  const parts = [
-    ...(operations.length > 0 ? [`use ${names(operations)}`] : []),
-    ...(delegation.length > 0 ? [`delegate ${names(delegation)}`] : []),
-  ];
-  return `${resource}${data_root ? ` under ${data_root}` : ""}: ${parts.join("; ")}`;
-}
-
-const grantTable = (grants: readonly (Grant | Permission)[], empty: string): string[] =>
-  table(
-    ["RESOURCE", "USE", "DELEGATE", "VIEW"],
-    grants.map((grant) => [
-      grant.resource,
-      names(grant.operations ?? []),
-      names(grant.delegation ?? []),
-      grant.data_root,
-    ]),
-    empty,
-  );
-
 export const renderScope = ({ scope }: { scope: Scope }): string[] => [
   ...fields({
     scope: scope.id,
+    kind: scope.kind,
     name: scope.name,
+    principal: scope.principal,
+    "acts for": scope.acts_for,
     status: standing(scope),
     parent: scope.parent,
     issued: `${scope.created_at} by ${scope.issued_by}`,
   }),
-  "",
-  ...grantTable(scope.grants, "It was issued no grants."),
+  ...(scope.kind === "task" ? ["", ...grantTable(scope.grants, "")] : []),
 ];
 
 export const renderScopeTree = <Node extends Scope>(scopes: readonly Node[], details: (scope: Node) => string[]) =>
@@ -62,8 +46,10 @@ export function* renderRevocation({ scope, closed, running_jobs, running_count }
   for (const id of running_jobs) yield `  ${id}`;
 }
 
-export const renderAccess = ({ scope, resources }: Result<"access.inspect">): string[] => [
-  scope ? `${scopeTitle(scope)}  ${standing(scope)}` : "operator",
+export const renderAccess = ({ scope, principal, resources, powers }: Result<"access.inspect">): string[] => [
+  scope ? `${scopeTitle(scope)}  ${standing(scope)}` : (principal ?? "operator"),
   "",
   ...grantTable(resources, "No permissions."),
+  "",
+  `Powers: ${powers.join(", ") || "none"}`,
 ];

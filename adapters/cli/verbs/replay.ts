@@ -9,14 +9,16 @@ import { type ScopeId, START } from "../../../domain/name.js";
 import { Point } from "../../../domain/point.js";
 import { orThrow } from "../../../domain/refusal.js";
 import { ALL } from "../../../projections/keys.js";
-import { holderOf, permissionsOf } from "../../../projections/permissions.js";
+import { permissionsOf } from "../../../projections/permission-rows.js";
+import { holderOf } from "../../../projections/permissions.js";
 import { subtree } from "../../../projections/scopes.js";
 import type { State } from "../../../projections/state.js";
 import { type Moment, stateAt } from "../../../replay/state-at.js";
 import { withLog } from "../log-reader.js";
 import { print, printable, write } from "../output.js";
 import { eventLine } from "../render/events.js";
-import { grantLine, renderScopeTree } from "../render/scopes.js";
+import { grantLine } from "../render/grants.js";
+import { renderScopeTree } from "../render/scopes.js";
 import type { GlobalOptions } from "../session.js";
 
 const scopesOf = (state: State) =>

@@ -82,6 +82,7 @@ export async function run(options: ServeOptions): Promise<void> {
     if (failure) throw failure;
   } finally {
     following?.unsubscribe();
+    engine.stopWaiting();
     await Promise.all(listeners.map((listener) => listener.close()));
     await engine.close();
   }

@@ -1,0 +1,31 @@
+import type { Result } from "../../client/client.js";
+import { grantLine } from "./grants.js";
+import { counted, names, table } from "./layout.js";
+
+export function* renderGrantChange({ grant, superseded }: Result<"grant.put">): Generator<string> {
+  if (grant) yield `${grant.principal} now holds, as ${grant.name}: ${grantLine(grant)}`;
+  if (superseded) yield `${grant ? "It replaces" : `Retired, from ${superseded.principal}`}: ${grantLine(superseded)}`;
+  if (!grant && !superseded) yield "The slot was already empty. Nothing changed.";
+}
+
+export const renderGrants = ({ items }: Result<"grant.list">): string[] =>
+  table(
+    ["POSITION", "NAME", "STATUS", "WRITTEN BY", "EXPIRES", "GRANT"],
+    items.map((grant) => [
+      grant.position,
+      grant.name,
+      grant.status,
+      grant.written_by,
+      grant.expires_at,
+      grantLine(grant),
+    ]),
+    "No grants.",
+  );
+
+export const renderPowers = ({ principal, powers }: Result<"power.grant">): string[] => [
+  `${principal} holds ${powers.length > 0 ? `these powers: ${names(powers)}` : "no powers"}`,
+];
+
+export const renderAgentRevocation = ({ principal, closed }: Result<"agent.revoke">): string[] => [
+  `${principal} can no longer mint or renew runs. This closed ${counted(closed, "scope")}.`,
+];

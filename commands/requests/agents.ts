@@ -1,0 +1,88 @@
+// Definitions and powers: what operators decide about a principal.
+
+import * as E from "fp-ts/lib/Either.js";
+import { boolean, described, integer, list, nullable, string } from "../../domain/codec.js";
+import { lifetimeFields, lifetimeProblem } from "../../domain/lifetime.js";
+import { nameSet, Principal } from "../../domain/name.js";
+import { Power, Powers } from "../../domain/power.js";
+import { OK, type Outcome, refuse } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { closedBy } from "../../projections/closure.js";
+import { isRevoked, principalOf } from "../../projections/principals.js";
+import { runsOf } from "../../projections/scopes.js";
+import type { State } from "../../projections/state.js";
+import { type Asked, command } from "../request.js";
+
+export const principal = described(Principal, "The principal, as namespace:name");
+
+/** An operator's authority comes from the workspace file alone, so nothing else may bear an operator's name. */
+export const requireNoOperator = (state: State, name: string): Outcome<void> =>
+  state.policy.operators.includes(name)
+    ? refuse("invalid_request", `${quote(name)} is an operator, and cannot also be a principal`, { field: "principal" })
+    : OK;
+
+export const agentDefine = command({
+  name: "agent.define",
+  description: "Get a principal's definition token, which mints its runs; any earlier one ends",
+  callers: "operators",
+  required: { principal },
+  optional: lifetimeFields,
+  result: { principal: Principal, token: nullable(string) },
+  example: { principal: "agent:summarizer" },
+  mints: { token: "definition" },
+  decide(state, { args: { principal, ttl_seconds, ceiling_seconds }, tokenHash }) {
+    const problem = lifetimeProblem({ ttl_seconds, ceiling_seconds });
+    if (problem) return refuse("invalid_request", `ttl_seconds ${problem}`, { field: "ttl_seconds" });
+    const data = { principal, token_hash: tokenHash, ttl_seconds, ceiling_seconds };
+    return E.as(requireNoOperator(state, principal), [{ type: "AgentDefined", data } as const]);
+  },
+  reply: (_state, { args }) => ({ principal: args.principal }),
+});
+
+export const agentRevoke = command({
+  name: "agent.revoke",
+  description: "End a principal's minting and renewal of runs",
+  callers: "operators",
+  required: { principal },
+  optional: { close_runs: described(boolean, "Also close its runs, their subtrees, and the runs that act for it") },
+  result: { principal: Principal, closed: described(integer(0), "How many scopes this closed") },
+  example: { principal: "agent:summarizer", close_runs: true },
+  decide(state, { args: { principal, close_runs = false } }) {
+    const known = principalOf(state, principal);
+    if (!known.definition) return refuse("not_found", `${quote(principal)} was never defined`, { field: "principal" });
+    const closes = close_runs && [...runsOf(state, principal)].some((run) => !run.closure);
+    return E.right(isRevoked(known) && !closes ? [] : [{ type: "AgentRevoked", data: { principal, close_runs } }]);
+  },
+  reply: (state, { args: { principal } }, [event]) => ({ principal, closed: closedBy(state, event).length }),
+});
+
+const powerChange = {
+  callers: "operators",
+  required: { principal, powers: described(Powers, "The powers") },
+  result: { principal: Principal, powers: described(list(Power), "All that it holds now") },
+  example: { principal: "human:auditor", powers: ["observe"] },
+  reply: (state: State, { args: { principal } }: Asked<{ principal: string }>) => ({
+    principal,
+    powers: principalOf(state, principal).powers,
+  }),
+} as const;
+
+export const powerGrant = command({
+  ...powerChange,
+  name: "power.grant",
+  description: "Give powers to a principal's own runs",
+  decide: (state, { args: { principal, powers } }) =>
+    E.as(requireNoOperator(state, principal), [
+      { type: "PowersGranted", data: { principal, powers: nameSet(powers) } } as const,
+    ]),
+});
+
+export const powerRevoke = command({
+  ...powerChange,
+  name: "power.revoke",
+  description: "Take powers from a principal",
+  decide(state, { args: { principal, powers } }) {
+    const held = principalOf(state, principal).powers.filter((power) => powers.includes(power));
+    return E.right(held.length === 0 ? [] : [{ type: "PowersRevoked", data: { principal, powers: held } }]);
+  },
+});

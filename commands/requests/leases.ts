@@ -1,0 +1,115 @@
+import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
+import { described, nullable, string } from "../../domain/codec.js";
+import { Seconds } from "../../domain/instant.js";
+import { Name, type RecordId } from "../../domain/name.js";
+import { DEFAULT_LEASE_SECONDS, Put } from "../../domain/record.js";
+import { type Outcome, refuse } from "../../domain/refusal.js";
+import { mayHave } from "../../projections/permissions.js";
+import { search } from "../../projections/record-search.js";
+import type { StoredRecord } from "../../projections/records.js";
+import type { State } from "../../projections/state.js";
+import { actorOf, type Caller } from "../caller.js";
+import { DeliveryReply, deliveryOf, deliveryReply, RecordReply, recordReply } from "../replies.js";
+import { command } from "../request.js";
+import { match, recordId, resource, searchFor } from "./record-reads.js";
+import { decideWrite } from "./record-writes.js";
+
+export const leaseArgs = { id: recordId, lease: described(Name, "The lease that record.take gave") };
+type LeaseArgs = { readonly id: RecordId; readonly lease: string };
+
+/** The refusal is the same for a record that is unknown, hidden or leased to another. */
+function leasedTo(state: State, caller: Caller, { id, lease }: LeaseArgs): Outcome<StoredRecord> {
+  const record = state.records.get(id);
+  const held = record?.delivery.lease;
+  if (record && held?.id === lease && held.holder === actorOf(caller)) return E.right(record);
+  return refuse("lease_lost", "you do not hold this lease", {
+    field: "lease",
+    hint: "it may have run out; take again",
+  });
+}
+
+/** A lease does not outlast the grant that it was taken under, except to be given back. */
+export const workingOn = (state: State, caller: Caller, args: LeaseArgs): Outcome<StoredRecord> =>
+  E.flatMap(leasedTo(state, caller, args), (record) =>
+    mayHave(state, caller, "take", record)
+      ? E.right(record)
+      : refuse("not_permitted", "you may no longer take this record", { hint: "give it back with record.nack" }),
+  );
+
+export const recordTake = command({
+  name: "record.take",
+  description: "Lease the oldest available record that matches and that you may take",
+  callers: "holders",
+  required: { resource },
+  optional: { match, lease_seconds: described(Seconds, "How long the lease lasts; 30 by default") },
+  result: { record: nullable(RecordReply), lease: nullable(string), delivery: nullable(DeliveryReply) },
+  example: { resource: "document" },
+  mints: { id: "lease" },
+  decide: (state, command) =>
+    pipe(
+      searchFor(state, command, "take"),
+      E.map((wanted) => {
+        const [oldest] = search(state, command.caller, wanted);
+        const seconds = command.args.lease_seconds ?? DEFAULT_LEASE_SECONDS;
+        return oldest ? [{ type: "RecordLeased", data: { id: oldest.id, lease: command.id, seconds } } as const] : [];
+      }),
+    ),
+  reply(state, { id }, [event]) {
+    if (event?.type !== "RecordLeased") return { record: null, lease: null, delivery: null };
+    const record = state.records.require(event.data.id);
+    return { record: recordReply(record), lease: id, delivery: deliveryReply(record) };
+  },
+});
+
+export const recordAck = command({
+  name: "record.ack",
+  description: "Finish a leased record, and write its result in the same step",
+  callers: "holders",
+  required: leaseArgs,
+  optional: { result: described(Put, "A record to write; the leased one is always among its parents") },
+  result: { record: described(nullable(RecordReply), "The result") },
+  example: { id: "RECORD_ID", lease: "LEASE", result: { resource: "summary", body: { team: "legal" } } },
+  mints: { id: "record" },
+  decide: (state, { caller, args, id }) =>
+    pipe(
+      workingOn(state, caller, args),
+      E.flatMap(() => (args.result ? decideWrite(state, caller, args.result, id, "result.") : E.right(undefined))),
+      E.map((written) => {
+        const result = written && { ...written, parents: [...new Set([args.id, ...written.parents])] };
+        return [{ type: "RecordAcked", data: { id: args.id, result } } as const];
+      }),
+    ),
+  reply: (state, { args, id }) => ({ record: args.result ? recordReply(state.records.require(id as RecordId)) : null }),
+});
+
+export const recordNack = command({
+  name: "record.nack",
+  description: "Give a leased record back; after five attempts it is a dead letter",
+  callers: "holders",
+  required: leaseArgs,
+  result: { delivery: DeliveryReply },
+  example: { id: "RECORD_ID", lease: "LEASE" },
+  decide: (state, { caller, args }) =>
+    E.as(leasedTo(state, caller, args), [{ type: "RecordNacked", data: { id: args.id } } as const]),
+  reply: deliveryOf,
+});
+
+export const recordRenew = command({
+  name: "record.renew",
+  description: "Start a lease's time again",
+  callers: "holders",
+  required: leaseArgs,
+  optional: { lease_seconds: described(Seconds, "How long from now; by default, as long as before") },
+  result: { delivery: DeliveryReply },
+  example: { id: "RECORD_ID", lease: "LEASE" },
+  decide: (state, { caller, args }) =>
+    pipe(
+      workingOn(state, caller, args),
+      E.map(({ id, delivery }) => {
+        const seconds = args.lease_seconds ?? delivery.lease?.seconds ?? DEFAULT_LEASE_SECONDS;
+        return [{ type: "LeaseRenewed", data: { id, seconds } } as const];
+      }),
+    ),
+  reply: deliveryOf,
+});

@@ -1,0 +1,88 @@
+import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
+import { described } from "../../domain/codec.js";
+import { Labels } from "../../domain/label.js";
+import { nameSet, Reason, RecordId } from "../../domain/name.js";
+import { type Put, putFields, type Written } from "../../domain/record.js";
+import { OK, type Outcome, refuse } from "../../domain/refusal.js";
+import { mayHave } from "../../projections/permissions.js";
+import type { StoredRecord } from "../../projections/records.js";
+import type { State } from "../../projections/state.js";
+import { authorize, recordsResource } from "../authorize.js";
+import { actorOf, type Caller, runPrincipal } from "../caller.js";
+import { anyRecord, notFound } from "../lookup.js";
+import { RecordReply, recordReply, SuccessorReply } from "../replies.js";
+import { command } from "../request.js";
+
+/** A principal's runs count as one writer. Its subagents share its name as author, but not what it wrote. */
+function wrote(state: State, caller: Caller, { writer, author }: StoredRecord): boolean {
+  if (writer === null || caller.kind === "operator") return writer === null && author === actorOf(caller);
+  return writer === caller.scope.id || (author === runPrincipal(caller) && state.scopes.require(writer).kind === "run");
+}
+
+function checkParents(state: State, caller: Caller, parents: readonly RecordId[], prefix: string): Outcome<void> {
+  const hidden = parents.findIndex((id) => {
+    const parent = state.records.get(id);
+    if (!parent) return true;
+    return !(
+      parent.delivery.lease?.holder === actorOf(caller) ||
+      wrote(state, caller, parent) ||
+      mayHave(state, caller, "query", parent)
+    );
+  });
+  return hidden < 0 ? OK : notFound("record", `${prefix}parents[${hidden}]`);
+}
+
+/** Every way of writing a record comes through here. `prefix` leads the names of the put's fields. */
+export function decideWrite(state: State, caller: Caller, put: Put, id: string, prefix = ""): Outcome<Written> {
+  const { resource, body, parents = [], labels = [] } = put;
+  return pipe(
+    recordsResource(state, caller, resource, "put", `${prefix}resource`),
+    E.tap(() => authorize(state, caller, { resource, operation: "put", attributes: body }, `${prefix}body`)),
+    E.tap(() => checkParents(state, caller, parents, prefix)),
+    E.as({ id: id as RecordId, resource, body, parents: [...new Set(parents)], labels: nameSet(labels) }),
+  );
+}
+
+export const recordPut = command({
+  name: "record.put",
+  description: "Write a record",
+  callers: "holders",
+  ...putFields,
+  result: { record: RecordReply },
+  example: { resource: "document", body: { team: "legal" }, labels: ["file"] },
+  mints: { id: "record" },
+  decide: (state, { caller, args, id }) =>
+    pipe(
+      decideWrite(state, caller, args, id),
+      E.map((data) => [{ type: "RecordPut", data } as const]),
+    ),
+  reply: (state, { id }) => ({ record: recordReply(state.records.require(id as RecordId)) }),
+});
+
+export const recordDeclassify = command({
+  name: "record.declassify",
+  description: "Make a successor of a record without some of its labels; the original stays as it is",
+  callers: "declassify",
+  required: {
+    id: described(RecordId, "The record's id"),
+    labels: described(Labels, "The labels to remove"),
+    reason: described(Reason, "Why, for the audit"),
+  },
+  result: { record: described(SuccessorReply, "The successor, with its body only if you may read it") },
+  example: { id: "RECORD_ID", labels: ["file"], reason: "reviewed" },
+  mints: { id: "record" },
+  decide: (state, { args, id }) =>
+    E.flatMap(anyRecord(state, args.id), (original) => {
+      const labels = original.labels.filter((label) => args.labels.includes(label));
+      if (labels.length === 0)
+        return refuse("invalid_request", "labels must name one that the record has", { field: "labels" });
+      const data = { id: original.id, successor: id as RecordId, labels, reason: args.reason };
+      return E.right([{ type: "LabelDeclassified", data } as const]);
+    }),
+  reply(state, { caller, id }) {
+    const successor = state.records.require(id as RecordId);
+    const { body, ...rest } = recordReply(successor);
+    return { record: mayHave(state, caller, "query", successor) ? { ...rest, body } : rest };
+  },
+});

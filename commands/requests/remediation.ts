@@ -1,0 +1,65 @@
+// Unsticking work. These show where a record stands, and never its body.
+import * as E from "fp-ts/lib/Either.js";
+import { described } from "../../domain/codec.js";
+import type { Draft } from "../../domain/event.js";
+import { Reason, type RecordId } from "../../domain/name.js";
+import { DeliveryStatus } from "../../domain/record.js";
+import { type Outcome, refuse } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { shelved } from "../../projections/record-index.js";
+import type { State } from "../../projections/state.js";
+import { anyRecord } from "../lookup.js";
+import { page, pageArgs, pageOf } from "../page.js";
+import { DeliveryReply, deliveryOf, deliveryReply } from "../replies.js";
+import { type Asked, command, query } from "../request.js";
+import { recordId, resource } from "./record-reads.js";
+
+const remedy = {
+  callers: "remediate",
+  required: { id: recordId },
+  optional: { reason: described(Reason, "Why, for the audit") },
+  result: { delivery: DeliveryReply },
+  example: { id: "RECORD_ID" },
+  reply: deliveryOf,
+} as const;
+
+const moveTo =
+  (status: DeliveryStatus, type: "RecordRequeued" | "RecordDeadLettered") =>
+  (state: State, { args: { id, reason } }: Asked<{ id: RecordId; reason?: string }>): Outcome<Draft[]> =>
+    E.flatMap(anyRecord(state, id), ({ delivery }) => {
+      if (delivery.status === "done") return refuse("conflict", "this record has been acknowledged");
+      return E.right(delivery.status === status ? [] : [{ type, data: { id, reason } }]);
+    });
+
+export const recordRequeue = command({
+  ...remedy,
+  name: "record.requeue",
+  description: "Make a leased or dead record available, with five new attempts",
+  decide: moveTo("available", "RecordRequeued"),
+});
+
+export const recordDeadletter = command({
+  ...remedy,
+  name: "record.deadletter",
+  description: "Stop a record from being taken, and end its lease",
+  decide: moveTo("dead", "RecordDeadLettered"),
+});
+
+export const recordDeliveries = query({
+  name: "record.deliveries",
+  description: "List where a resource's records stand as work",
+  callers: "remediate",
+  required: { resource },
+  optional: { status: described(DeliveryStatus, "Only records with this status"), ...pageArgs },
+  result: pageOf(DeliveryReply),
+  example: { resource: "document", status: "dead" },
+  answer: (state, { args }) =>
+    state.policy.resources.get(args.resource)?.provider === "records"
+      ? page(
+          "record.deliveries",
+          args,
+          (after) => shelved(state, args.resource, args.status ?? "all", after),
+          deliveryReply,
+        )
+      : refuse("invalid_request", `${quote(args.resource)} is not a records resource`, { field: "resource" }),
+});

@@ -1,0 +1,108 @@
+import * as E from "fp-ts/lib/Either.js";
+import { nullable, string } from "../../domain/codec.js";
+import { runExpiry } from "../../domain/lifetime.js";
+import { isPrincipal, type ScopeId } from "../../domain/name.js";
+import { type Outcome, refuse } from "../../domain/refusal.js";
+import { isRevoked, lifetimeOf, principalOf } from "../../projections/principals.js";
+import type { StoredRecord } from "../../projections/records.js";
+import type { Scope } from "../../projections/scopes.js";
+import type { State } from "../../projections/state.js";
+import { scopeOf } from "../caller.js";
+import { newScope, ScopeReply, scopeReply } from "../replies.js";
+import { command } from "../request.js";
+import { leaseArgs, workingOn } from "./leases.js";
+
+const result = { scope: ScopeReply, token: nullable(string) };
+
+/** A name can be listed as an operator after it was defined. */
+const asOperator = (state: State, principal: string): Outcome<never> | undefined =>
+  state.policy.operators.includes(principal)
+    ? refuse("not_permitted", "this principal is now listed as an operator")
+    : undefined;
+
+export const runMint = command({
+  name: "run.mint",
+  description: "Start a run of your principal, which holds its standing grants and powers",
+  callers: "definitions",
+  result,
+  example: {},
+  mints: { id: "scope", token: "scope" },
+  decide(state, { caller: { name: principal }, now, id, tokenHash }) {
+    const expires_at = runExpiry(lifetimeOf(state, principal), now, now);
+    const data = {
+      id: id as ScopeId,
+      parent: null,
+      name: null,
+      grants: [],
+      principal,
+      expires_at,
+      token_hash: tokenHash,
+    };
+    return asOperator(state, principal) ?? E.right([{ type: "ScopeIssued", data: { ...data, kind: "run" } }]);
+  },
+  reply: newScope,
+});
+
+export const runRenew = command({
+  name: "run.renew",
+  description: "Extend your run, up to its ceiling",
+  callers: "holders",
+  result: { scope: ScopeReply },
+  example: {},
+  decide(state, { caller, now }) {
+    const run = scopeOf(caller);
+    if (!run?.principal || run.kind === "task") return refuse("not_permitted", "run.renew is for a run");
+    // A delegated run lasts exactly as long as the worker's.
+    if (run.expiresAt === null) return E.right([]);
+    if (run.position < principalOf(state, run.principal).revokedAt)
+      return refuse("revoked", "this run's definition was revoked");
+    const expires_at = runExpiry(lifetimeOf(state, run.principal), run.createdAt, now);
+    const events =
+      expires_at > run.expiresAt ? [{ type: "RunRenewed", data: { id: run.id, expires_at } } as const] : [];
+    return asOperator(state, run.principal) ?? E.right(events);
+  },
+  reply: (state, { caller }) => ({ scope: scopeReply(state, state.scopes.require((scopeOf(caller) as Scope).id)) }),
+});
+
+/** The principal or task scope on whose behalf a record was written, if its authority can still be lent. */
+function callerBehind(state: State, record: StoredRecord): string | undefined {
+  if (record.writer === null) return undefined;
+  const writer = state.scopes.require(record.writer);
+  // Runs expire all the time, and that is no mark against their principal.
+  if (writer.closure && writer.closure.status !== "expired") return undefined;
+  const caller = writer.kind === "task" ? writer.id : (writer.actsFor ?? writer.author);
+  if (!isPrincipal(caller) && state.scopes.require(caller as ScopeId).closure) return undefined;
+  return isRevoked(principalOf(state, writer.author)) ? undefined : caller;
+}
+
+export const runDelegate = command({
+  name: "run.delegate",
+  description: "Start a run that holds only what both you and a leased record's caller hold",
+  callers: "holders",
+  required: leaseArgs,
+  result,
+  example: { id: "RECORD_ID", lease: "LEASE" },
+  mints: { id: "scope", token: "scope" },
+  decide(state, { caller, args, id, tokenHash }) {
+    const worker = scopeOf(caller);
+    if (worker?.kind !== "run") return refuse("not_permitted", "run.delegate is for a principal's own run");
+    return E.flatMap(workingOn(state, caller, args), (record) => {
+      const acts_for = callerBehind(state, record);
+      if (acts_for === undefined) {
+        return refuse("not_permitted", "this record has no caller to act for: its writer is an operator, or is closed");
+      }
+      const data = {
+        id: id as ScopeId,
+        parent: worker.id,
+        name: null,
+        grants: [],
+        expires_at: null,
+        token_hash: tokenHash,
+      };
+      return E.right([
+        { type: "ScopeIssued", data: { ...data, kind: "delegated", record: record.id, acts_for } } as const,
+      ]);
+    });
+  },
+  reply: newScope,
+});
