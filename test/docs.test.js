@@ -49,6 +49,12 @@ test("the README's walk-through runs", async () => {
   assert.match(stdout, /└── reader .* active until/);
 });
 
+test("the walk-through of principals runs", async () => {
+  const { stdout } = await runShell(blocksOf("docs/principals.md", "sh")[0]);
+  assert.match(stdout, /^allowed$/m);
+  assert.match(stdout, /This closed 1 scope/);
+});
+
 test("the workspace file of its page is valid", async () => {
   const { file } = workspaceFile(blocksOf("docs/workspace.md", "yaml")[0]);
   assert.match((await cli(["--config", file, "config", "validate"])).stdout, /is valid/);
