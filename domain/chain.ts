@@ -27,10 +27,13 @@ export interface Entry extends Head {
 export class LogDamage extends AmbitError {
   constructor(
     readonly position: number,
-    cause: string,
+    readonly problem: string,
     hint = "restore the log from a backup",
+    /** Where it was found, in an export. */
+    readonly place?: { readonly file: string; readonly line: number },
   ) {
-    super({ code: "unavailable", message: `the log cannot be used at position ${position}: ${cause}`, hint });
+    const where = place ? `${place.file}:${place.line}: ` : "";
+    super({ code: "unavailable", message: `${where}the log cannot be used at position ${position}: ${problem}`, hint });
   }
 }
 
@@ -52,7 +55,8 @@ const UPGRADE = "a newer release of Ambit may have written it; upgrade this one"
 /** The event in `entry`, which must be the one that follows `previous`. */
 export function unseal(previous: Tip, entry: Entry): Event {
   const position = following(previous.position);
-  if (entry.position !== position) throw new LogDamage(position, "the event is missing");
+  if (entry.position !== position)
+    throw new LogDamage(position, `the event is missing, and ${entry.position} stands in its place`);
   if (sha256(previous.hash + entry.body) !== entry.hash) throw new LogDamage(position, "its hash is wrong");
   const event = eventOf(entry);
   if (event.position !== position) throw new LogDamage(position, "the event belongs at another position");

@@ -1,9 +1,10 @@
+import type { Codec } from "./codec.js";
 import { anything, boolean, integer, list, nullable, object, oneOf, string, struct, type TypeOf } from "./codec.js";
 import { slotFields, TaskGrant, Terms } from "./grant.js";
 import { Instant, Seconds } from "./instant.js";
 import { Labels } from "./label.js";
 import { lifetimeFields } from "./lifetime.js";
-import { JobId, Name, type Position, Principal, Reason, RecordId, ScopeId } from "./name.js";
+import { JobId, Name, Position, Principal, Reason, RecordId, ScopeId } from "./name.js";
 import { Policy } from "./policy.js";
 import { Powers } from "./power.js";
 import { Written } from "./record.js";
@@ -65,10 +66,15 @@ export type Draft<Type extends EventType = EventType> = {
   [T in Type]: { readonly type: T; readonly data: TypeOf<(typeof eventData)[T]> };
 }[Type];
 
-export type Event<Type extends EventType = EventType> = Draft<Type> & {
-  readonly position: Position;
-  readonly at: Instant;
-  /** A scope's id, the name of an operator or of a principal that mints a run, or `system`. */
-  readonly actor: string;
-  readonly hash: string;
-};
+/** `actor` is a scope's id, the name of an operator or of a principal that mints a run, or `system`. */
+export type Event<Type extends EventType = EventType> = Draft<Type> & Stamp & { readonly hash: string };
+
+export const stampFields = { position: Position, at: Instant, actor: Name };
+
+/** Which event, when, and by whom. */
+export const Stamp = struct(stampFields);
+export type Stamp = TypeOf<typeof Stamp>;
+export const stampOf = ({ position, at, actor }: Stamp): Stamp => ({ position, at, actor });
+
+/** An event, whatever its `data`. */
+export const EventEnvelope = struct({ ...stampFields, type: EventType, data: object, hash: string }) as Codec<Event>;

@@ -11,6 +11,8 @@ export const limits = {
   pathLength: 4096,
   reasonLength: 1024,
   patternNodes: 64,
+  /** Rows of each kind in the reply to a dry run. */
+  previewRows: 200,
   pageItems: 1000,
   /** A page stops growing here, which leaves it inside a NATS message of the default 1 MiB. */
   pageBytes: 512 * 1024,

@@ -58,3 +58,12 @@ export function resolvePath(kind: ViewKind, view: View, operation: string, path:
   if (kind === "prefix") return view.root === "" ? below : `${view.root}/${below}`;
   return join(operation === "compute.exec" ? "" : view.root, below) || ".";
 }
+
+/** How a holder of `view` would name a path from the resource's root, or null if it lies outside the view. */
+export function pathInView(kind: ViewKind, view: View, operation: string, path: string): string | null {
+  const place = path.startsWith("/") ? undefined : kind === "directory" ? descend(path) : path;
+  if (place === undefined) return null;
+  if (view.root === "" || operation === "compute.exec") return place;
+  if (kind === "directory" && place === view.root) return "";
+  return place.startsWith(`${view.root}/`) ? place.slice(view.root.length + 1) : null;
+}

@@ -3,7 +3,7 @@ import type { Instant } from "../domain/instant.js";
 import type { Position, ScopeId } from "../domain/name.js";
 import type { ClosedStatus } from "../domain/status.js";
 import { ALL } from "./keys.js";
-import { subtree } from "./scopes.js";
+import { sourcesOf, subtree } from "./scopes.js";
 import type { State } from "./state.js";
 
 /** Why a scope is closed. The first closure to reach a scope is final. */
@@ -36,6 +36,7 @@ export function closeSubtrees(
       });
       state.activeScopes.remove(ALL, scope.position);
       if (scope.expiresAt !== null) state.deadlines.remove(ALL, { at: scope.expiresAt, kind: "scope", id: scope.id });
+      for (const source of sourcesOf(scope)) state.dependents.remove(source, scope.position);
       closed.push(scope.id);
     }
   }

@@ -1,20 +1,14 @@
 // Standing grants: what is in each slot now, and all that ever was.
+
 import { type Access, granted } from "../domain/authority.js";
-import type { Event } from "../domain/event.js";
+import type { Event, Stamp } from "../domain/event.js";
 import type { Slot, Terms } from "../domain/grant.js";
-import type { Instant } from "../domain/instant.js";
-import { type Position, START } from "../domain/name.js";
+import { START } from "../domain/name.js";
 import type { GrantStatus } from "../domain/status.js";
 import type { Deadline } from "./deadlines.js";
 import { ALL } from "./keys.js";
 import { changePrincipal, principalOf } from "./principals.js";
 import type { State } from "./state.js";
-
-export interface Stamp {
-  readonly position: Position;
-  readonly at: Instant;
-  readonly actor: string;
-}
 
 export interface StandingGrant extends Stamp {
   readonly slot: Slot;

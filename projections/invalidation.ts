@@ -1,6 +1,7 @@
 // Config-identity invalidation: a scope was issued for the resources as they were, and ends when one becomes another.
 
 import type { Event } from "../domain/event.js";
+import { stampOf } from "../domain/event.js";
 import { type Policy, resourceChanges } from "../domain/policy.js";
 import { closeSubtrees } from "./closure.js";
 import { endOperatorToken } from "./credentials.js";
@@ -39,6 +40,6 @@ export function configApplied(state: State, event: Event<"ConfigApplied">): void
     if (!event.data.operators.includes(operator)) endOperatorToken(state, operator);
   }
   const before = state.policy;
-  state.policy = { ...arrange(event.data), position: event.position, previous: before.source };
+  state.policy = { ...arrange(event.data), stamp: stampOf(event), previous: before };
   indexNewPaths(state, before);
 }

@@ -8,14 +8,13 @@ import { Name, nameSet } from "../domain/name.js";
 import { accessTo, type Holder, resourcesOf } from "./permissions.js";
 import type { State } from "./state.js";
 
-/** One way to be allowed: every pattern matches, the author is each of `authors`, and no label is outside `labels`. */
-export const Alternative = struct({
-  operations: list(Name),
-  delegation: list(Name),
-  patterns: list(object),
-  authors: list(string),
-  labels: nullable(Labels),
-});
+const requirementFields = { patterns: list(object), authors: list(string), labels: nullable(Labels) };
+
+/** Every pattern must match, the author must be each of `authors`, and no label may be outside `labels`. */
+export const Requirements = struct(requirementFields);
+
+/** One way to be allowed. */
+export const Alternative = struct({ operations: list(Name), delegation: list(Name), ...requirementFields });
 export type Alternative = TypeOf<typeof Alternative>;
 
 export const Permission = struct({
@@ -32,7 +31,7 @@ export type Permission = TypeOf<typeof Permission>;
 export const operationsIn = (alternatives: readonly Permit[]): string[] =>
   nameSet(alternatives.flatMap((alternative) => alternative.operations));
 
-function describe(conditions: readonly Condition[]): Pick<Alternative, "patterns" | "authors" | "labels"> {
+export function describeConditions(conditions: readonly Condition[]): TypeOf<typeof Requirements> {
   const allowlists = conditions.flatMap((condition) => (condition.kind === "labels" ? [condition.labels] : []));
   const [first] = allowlists;
   return {
@@ -50,7 +49,7 @@ export function alternativesIn({ use, delegate }: Access): Alternative[] {
     ["delegation", delegate],
   ] as const) {
     for (const { operations, conditions } of permits) {
-      const described = describe(conditions);
+      const described = describeConditions(conditions);
       const key = canonical(described);
       const row = rows.get(key) ?? { operations: [], delegation: [], ...described };
       rows.set(key, { ...row, [side]: nameSet([...row[side], ...operations]) });

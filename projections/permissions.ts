@@ -17,7 +17,8 @@ import type { State } from "./state.js";
 /** Anyone of whom it can be asked what they may do. A principal stands for any run of it. */
 export type Holder =
   | { readonly kind: "operator" }
-  | { readonly kind: "scope"; readonly scope: Scope }
+  // `observing` marks a run that looks into the past with the power that it holds today.
+  | { readonly kind: "scope"; readonly scope: Scope; readonly observing?: true }
   | { readonly kind: "principal"; readonly name: string };
 
 export const holderOf = (scope: Scope): Holder => ({ kind: "scope", scope });

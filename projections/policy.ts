@@ -1,5 +1,5 @@
 import { type Access, operatorAccess } from "../domain/authority.js";
-import { type Position, START } from "../domain/name.js";
+import type { Stamp } from "../domain/event.js";
 import type { Policy, ResourcePolicy } from "../domain/policy.js";
 import { providers } from "../domain/provider.js";
 import type { ViewKind } from "../domain/view.js";
@@ -12,17 +12,17 @@ export interface Resource extends ResourcePolicy {
 
 /** The latest `ConfigApplied`, arranged for look-ups. */
 export interface AppliedPolicy {
-  readonly position: Position;
+  readonly stamp: Stamp | null;
   readonly source: Policy | null;
   /** The policy that it replaced. */
-  readonly previous: Policy | null;
+  readonly previous: AppliedPolicy | null;
   readonly operators: readonly string[];
   /** In order of name. */
   readonly resources: ReadonlyMap<string, Resource>;
 }
 
 export const NO_POLICY: AppliedPolicy = {
-  position: START,
+  stamp: null,
   source: null,
   previous: null,
 

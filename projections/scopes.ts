@@ -58,6 +58,10 @@ function authorOf(
   return isPrincipal(acts_for) ? acts_for : state.scopes.require(acts_for as ScopeId).author;
 }
 
+/** Whom a scope's access rests on, besides the policy and its own chain. */
+export const sourcesOf = ({ principal, author, actsFor }: Scope): string[] =>
+  principal === null ? [] : actsFor === null ? [principal] : [principal, author, actsFor];
+
 export function scopeIssued(state: State, { data, position, at, actor }: Event<"ScopeIssued">): void {
   const parent = data.parent === null ? null : state.scopes.require(data.parent);
   if (parent?.closure) throw new Error(`it issues a scope under ${parent.id}, which is closed`);
@@ -87,6 +91,7 @@ export function scopeIssued(state: State, { data, position, at, actor }: Event<"
   for (const link of chain) state.scopesUnder.append(link, position);
   state.activeScopes.add(ALL, position);
   if (data.kind !== "task") state.runsOf.append(author, position);
+  for (const source of sourcesOf(state.scopes.require(id))) state.dependents.add(source, position);
   state.credentials.insert(data.token_hash, { kind: "scope", id });
   if (data.expires_at !== null) state.deadlines.add(ALL, { at: data.expires_at, kind: "scope", id });
 }
@@ -122,3 +127,6 @@ export const activeScopes = (state: State, after = START): Generator<Scope> =>
 /** A principal's runs, and the delegated runs that act for it, oldest first. */
 export const runsOf = (state: State, principal: string): Generator<Scope> =>
   scopesAt(state, state.runsOf.after(principal, START));
+
+export const dependentsOf = (state: State, source: string): Generator<Scope> =>
+  scopesAt(state, state.dependents.after(source));

@@ -37,6 +37,8 @@ const emptyTables = () => ({
   principalNames: new Index<All, string>(byText),
   /** A principal's runs, and the delegated runs that act for it. */
   runsOf: new Series<string>(),
+  /** The active scopes whose access rests on a principal, or on a task scope that they act for. */
+  dependents: new Index<string, Position>(byPosition),
   /** Every standing grant that was ever written. */
   grants: new Table<Position, StandingGrant>(),
   /** The grant that the event at a position ended. */

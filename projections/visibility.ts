@@ -5,7 +5,8 @@ import { accessOf, type Holder, powersOf } from "./permissions.js";
 import { isWithin, type Scope } from "./scopes.js";
 import type { State } from "./state.js";
 
-export const observes = (state: State, holder: Holder): boolean => powersOf(state, holder).includes("observe");
+export const observes = (state: State, holder: Holder): boolean =>
+  (holder.kind === "scope" && holder.observing) || powersOf(state, holder).includes("observe");
 
 export const controlsScope = (holder: Holder, scope: Scope): boolean =>
   holder.kind === "operator" || (holder.kind === "scope" && isWithin(scope, holder.scope));

@@ -1,0 +1,80 @@
+// Access as single facts, so that two states can be compared.
+import { described, list, nullable, oneOf, type Struct, string, struct, type TypeOf } from "../domain/codec.js";
+import { canonical } from "../domain/digest.js";
+import type { Event } from "../domain/event.js";
+import { ScopeId } from "../domain/name.js";
+import { closedBy } from "./closure.js";
+import { findHolder, holderFields, labelOf, touchedBy } from "./holders.js";
+import { describeConditions, Requirements } from "./permission-rows.js";
+import { accessTo, powersOf, resourcesOf } from "./permissions.js";
+import type { State } from "./state.js";
+
+export const factFields = {
+  ...holderFields,
+  right: oneOf(["use", "delegate", "power"], "a kind of right"),
+  resource: nullable(string),
+  /** The operation, or the power. */
+  operation: string,
+  data_root: nullable(string),
+  conditions: nullable(Requirements),
+};
+export type Fact = Struct<typeof factFields, Record<never, never>>;
+
+/** Things by a key that is the same for equal ones. */
+export type Keyed<A> = ReadonlyMap<string, A>;
+export const keyed = <A>(items: readonly A[]): Keyed<A> => new Map(items.map((item) => [canonical(item), item]));
+export const missingFrom = <A>(others: Keyed<A>, items: Keyed<A>): [string, A][] =>
+  [...items].filter(([key]) => !others.has(key));
+
+export function factsOf(state: State, name: string): Keyed<Fact> {
+  const holder = findHolder(state, name);
+  if (!holder) return new Map();
+  const label = labelOf(name, holder);
+  const permitted = resourcesOf(state, holder).flatMap((resource) => {
+    const access = accessTo(state, holder, resource);
+    return (["use", "delegate"] as const).flatMap((right) =>
+      access[right].flatMap((permit) => {
+        const conditions = permit.conditions.length > 0 ? describeConditions(permit.conditions) : null;
+        const data_root = access.view.root || null;
+        return permit.operations.map(
+          (operation): Fact => ({ ...label, right, resource: resource.name, operation, data_root, conditions }),
+        );
+      }),
+    );
+  });
+  const powers = powersOf(state, holder).map(
+    (operation): Fact => ({ ...label, right: "power", resource: null, operation, data_root: null, conditions: null }),
+  );
+  return keyed([...permitted, ...powers]);
+}
+
+export const Direction = oneOf(["gained", "lost"], "a direction of change");
+
+export const Closing = struct({ ...holderFields, origin: ScopeId, reason: nullable(string) });
+export const Change = struct({ change: Direction, ...factFields });
+
+export const effectFields = {
+  closes: described(list(Closing), "The scopes that would close for good"),
+  changes: described(list(Change), "What would be gained and lost"),
+};
+export type Effects = Struct<typeof effectFields, Record<never, never>>;
+
+/** What `event` does to access, given the states on either side of it. */
+export function effectsOf(before: State, after: State, event: Event): Effects {
+  const closes = closedBy(after, event).map((id): TypeOf<typeof Closing> => {
+    const scope = after.scopes.require(id);
+    return {
+      ...labelOf(id, { kind: "scope", scope }),
+      origin: scope.closure?.origin ?? id,
+      reason: scope.closure?.reason ?? null,
+    };
+  });
+  const changes = touchedBy(after, event).flatMap((name) => {
+    const [had, has] = [factsOf(before, name), factsOf(after, name)];
+    return [
+      ...missingFrom(has, had).map(([, fact]) => ({ change: "lost", ...fact }) as const),
+      ...missingFrom(had, has).map(([, fact]) => ({ change: "gained", ...fact }) as const),
+    ];
+  });
+  return { closes, changes };
+}
