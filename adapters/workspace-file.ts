@@ -1,6 +1,7 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
 import { type Fault, fieldName } from "../domain/fault.js";
 import { jsonFault } from "../domain/json.js";
 import { limits } from "../domain/limits.js";
@@ -15,7 +16,7 @@ export interface WorkspaceFile extends Workspace {
 
 const MOST_FAULTS = 100;
 
-function readText(path: string): Outcome<string> {
+export function readText(path: string): Outcome<string> {
   try {
     if (statSync(path).size > limits.workspaceFileBytes) {
       return refuse("too_large", `${path} is larger than the limit of ${limits.workspaceFileBytes / 1024} KiB`);
@@ -36,18 +37,12 @@ function locate(yaml: Yaml, { path, message, hint }: Fault): Located {
   return { line: yaml.lineOf(path), message: `${subject} ${message}${help ? ` (${help})` : ""}` };
 }
 
-/** Reads and checks a workspace file. A refusal has one line for each fault. */
-export function readWorkspaceFile(path: string): Outcome<WorkspaceFile> {
-  const text = readText(path);
-  if (E.isLeft(text)) return text;
-  const yaml = parseYaml(text.right);
+/** Checks a workspace file's text. A refusal has one line for each fault, led by `path`. */
+export function parseWorkspace(path: string, text: string): Outcome<Workspace> {
+  const yaml = parseYaml(text);
   const shapeless = jsonFault(yaml.value, false);
   const decoded = yaml.value === undefined ? E.left([]) : shapeless ? E.left([shapeless]) : decodeWorkspace(yaml.value);
-  if (E.isRight(decoded) && yaml.faults.length === 0) {
-    const real = realpathSync(path);
-    const stateDirectory = resolve(dirname(real), decoded.right.stateDirectory);
-    return E.right({ ...decoded.right, path: real, stateDirectory });
-  }
+  if (E.isRight(decoded) && yaml.faults.length === 0) return decoded;
   const faults: readonly Fault[] = E.isLeft(decoded) ? decoded.left : [];
   const lines = [...yaml.faults, ...faults.slice(0, MOST_FAULTS).map((fault) => locate(yaml, fault))]
     .slice(0, MOST_FAULTS)
@@ -56,3 +51,13 @@ export function readWorkspaceFile(path: string): Outcome<WorkspaceFile> {
   const more = yaml.faults.length + faults.length - lines.length;
   return refuse("invalid_request", [...lines, ...(more > 0 ? [`and ${more} more faults`] : [])].join("\n"));
 }
+
+/** The workspace that the file at `path` describes, or would if it held `text`. */
+export const readWorkspaceFile = (path: string, text?: string): Outcome<WorkspaceFile> =>
+  pipe(
+    text === undefined ? E.flatMap(readText(path), (read) => parseWorkspace(path, read)) : parseWorkspace("text", text),
+    E.map((workspace) => {
+      const real = realpathSync(path);
+      return { ...workspace, path: real, stateDirectory: resolve(dirname(real), workspace.stateDirectory) };
+    }),
+  );

@@ -1,24 +1,30 @@
 // Opens a workspace: its file, its state directory, its log, and an engine on them.
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
+
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
 import * as E from "fp-ts/lib/Either.js";
 import { AMBIT_ITSELF } from "../commands/caller.js";
 import { Engine } from "../commands/engine/engine.js";
-import type { EventLog, LoadedWorkspace, WorkspaceSource } from "../commands/ports.js";
-import { digest } from "../domain/digest.js";
+import type { EventLog, WorkspaceSource } from "../commands/ports.js";
 import { decode } from "../domain/fault.js";
 import { samePolicy } from "../domain/policy.js";
-import { AmbitError, messageOf, orThrow, refuse } from "../domain/refusal.js";
+import { AmbitError, messageOf, orThrow } from "../domain/refusal.js";
 import { LogAddress } from "../domain/workspace.js";
+import { requests } from "../replay/catalogue.js";
+import { Replayer } from "../replay/history.js";
 import { resultOf } from "./client/transport.js";
+import { signingKeyAt } from "./signing-key.js";
 import { openSqliteLog } from "./stores/sqlite.js";
 import { readWorkspaceFile, type WorkspaceFile } from "./workspace-file.js";
+import { sourceOf } from "./workspace-source.js";
 
 export interface OpenOptions {
   /** Overrides the file's `log`. */
   readonly log?: string | undefined;
   /** False leaves a changed file unapplied, for a caller that is about to apply it. */
   readonly apply?: boolean;
+  /** The file of the key that signs checkpoints. */
+  readonly signingKey?: string | undefined;
   readonly clock?: () => number;
   readonly warn?: (message: string) => void;
 }
@@ -31,25 +37,7 @@ export interface OpenWorkspace {
 
 export const logFile = (file: WorkspaceFile): string => join(file.stateDirectory, "log.sqlite");
 
-function loaded(file: WorkspaceFile): LoadedWorkspace {
-  const location = digest([file.path, realpathSync(file.stateDirectory)]);
-  return { resources: file.resources, policy: { ...file.policy, location } };
-}
-
-function sourceOf(path: string, opened: WorkspaceFile): WorkspaceSource {
-  let current = loaded(opened);
-  return {
-    current: () => current,
-    reload: () =>
-      E.flatMap(readWorkspaceFile(path), (file) => {
-        const fixed = { workspace: "name", state: "stateDirectory", log: "log" } as const;
-        const [key] = Object.entries(fixed).find(([, field]) => file[field] !== opened[field]) ?? [];
-        if (key) return refuse("invalid_request", `${path}: ${key} has changed, which needs a restart`);
-        current = loaded(file);
-        return E.right(current);
-      }),
-  };
-}
+export const signingKeyFile = (file: WorkspaceFile): string => join(file.stateDirectory, "checkpoint.key");
 
 function checkAddress(address: string | undefined): void {
   if (address === undefined || E.isRight(decode(LogAddress, address))) return;
@@ -62,7 +50,7 @@ export async function openLogToRead(file: WorkspaceFile, address?: string): Prom
   return existsSync(logFile(file)) ? openSqliteLog(logFile(file), { readonly: true }) : undefined;
 }
 
-function makeStateDirectory({ stateDirectory }: WorkspaceFile): void {
+export function makeStateDirectory({ stateDirectory }: WorkspaceFile): void {
   try {
     mkdirSync(stateDirectory, { recursive: true, mode: 0o700 });
   } catch (error) {
@@ -76,10 +64,15 @@ export async function openEngine(path: string, options: OpenOptions = {}): Promi
   const file = orThrow(readWorkspaceFile(path));
   checkAddress(options.log);
   makeStateDirectory(file);
-  const source = sourceOf(resolve(path), file);
-  const engine = await Engine.open({ log: await openSqliteLog(logFile(file)), workspace: source, clock, warn });
+  const source = sourceOf(path, file);
+  const log = await openSqliteLog(logFile(file));
+  const signingKey = () => signingKeyAt(options.signingKey ?? signingKeyFile(file));
+  const engine = await Engine.open(
+    { log, history: new Replayer(log, clock), workspace: source, clock, signingKey, warn },
+    requests,
+  );
   try {
-    if (apply && !samePolicy(engine.state.policy.source, source.current().policy)) {
+    if (apply && !samePolicy(engine.state.policy.source, source.current()?.policy)) {
       const { closed } = resultOf<{ closed: number }>((await engine.handle("config.apply", AMBIT_ITSELF, "")).text);
       if (closed > 0) warn(`${path} has changed, and applying it invalidated ${closed} of the scopes`);
     }

@@ -4,8 +4,7 @@ import Database from "better-sqlite3";
 import type { Client } from "../adapters/client/client.js";
 import { openSqliteLog } from "../adapters/stores/sqlite.js";
 import { logFile } from "../adapters/workspace.js";
-import { instantAt } from "../domain/instant.js";
-import { stateAt } from "../replay/state-at.js";
+import { Follower } from "../commands/engine/follower.js";
 import { microsEach, report } from "./measure.js";
 import { type Bench, GRANTS, inScratchWorkspace, USE } from "./workspace.js";
 
@@ -34,7 +33,9 @@ function readAndParse(file: string, events: number): void {
 
 async function replay(file: string, events: number): Promise<void> {
   const log = await openSqliteLog(file, { readonly: true });
-  assert.equal((await stateAt(log, undefined, instantAt(Date.now()))).state.tip.position, events);
+  const follower = new Follower(log);
+  await follower.catchUp();
+  assert.equal(follower.state.tip.position, events);
   await log.close();
 }
 

@@ -1,10 +1,12 @@
 // Who is asking, and whether they may make a request at all.
+
 import * as E from "fp-ts/lib/Either.js";
 import { SYSTEM } from "../domain/name.js";
 import type { Power } from "../domain/power.js";
 import { type Outcome, refuse } from "../domain/refusal.js";
 import { hashToken } from "../domain/token.js";
 import { operatorTokenHash } from "../projections/credentials.js";
+import type { Holder } from "../projections/permissions.js";
 import { powersOf } from "../projections/permissions.js";
 import { isRevoked, principalOf } from "../projections/principals.js";
 import type { Scope } from "../projections/scopes.js";
@@ -17,8 +19,7 @@ export const AMBIT_ITSELF = Symbol("Ambit itself");
 export type Credential = string | typeof LOG_ACCESS | typeof AMBIT_ITSELF;
 
 export type Caller =
-  | { readonly kind: "operator"; readonly name: string; readonly local: boolean }
-  | { readonly kind: "scope"; readonly scope: Scope };
+  { readonly kind: "operator"; readonly name: string; readonly local: boolean } | Extract<Holder, { kind: "scope" }>;
 
 /** Whoever has a definition token. It holds nothing, and can only mint runs. */
 export interface Definition {

@@ -1,4 +1,3 @@
-import type { Request } from "./request.js";
 import { accessInspect, check, resourceList } from "./requests/access.js";
 import { agentDefine, agentRevoke, powerGrant, powerRevoke } from "./requests/agents.js";
 import { configApply } from "./requests/config.js";
@@ -14,8 +13,8 @@ import { runDelegate, runMint, runRenew } from "./requests/runs.js";
 import { scopeCreate } from "./requests/scope-create.js";
 import { scopeInspect, scopeList, scopeRevoke } from "./requests/scopes.js";
 
-/** Every request that Ambit answers. */
-export const catalogue = [
+/** The requests that need only the present state. `replay/catalogue.ts` adds those of the audit. */
+export const liveRequests = [
   scopeCreate,
   scopeList,
   scopeInspect,
@@ -55,8 +54,3 @@ export const catalogue = [
   eventList,
   operatorIssue,
 ] as const;
-
-export const requests: ReadonlyMap<string, Request> = new Map(catalogue.map((request) => [request.name, request]));
-
-/** Those that a server offers. */
-export const servedRequests: readonly Request[] = catalogue.filter((request) => request.callers !== "local");

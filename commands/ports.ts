@@ -1,10 +1,14 @@
 // What the engine needs from the world.
+import type { KeyObject } from "node:crypto";
 import type { Observable } from "rxjs";
 import type { Entry, Head } from "../domain/chain.js";
+import type { Instant } from "../domain/instant.js";
 import type { Position } from "../domain/name.js";
+import type { Point } from "../domain/point.js";
 import type { Policy } from "../domain/policy.js";
 import type { Outcome } from "../domain/refusal.js";
 import type { ResourceOptions } from "../domain/workspace.js";
+import type { State } from "../projections/state.js";
 
 export interface LogReader {
   /** The newest entry's position and hash, no older than any append that was acknowledged before this call. */
@@ -32,16 +36,37 @@ export interface LoadedWorkspace {
 }
 
 export interface WorkspaceSource {
-  /** The file as this process last read it without fault. */
-  current(): LoadedWorkspace;
+  /** The file as this process last took it up. An exported log has none. */
+  current(): LoadedWorkspace | undefined;
   reload(): Outcome<LoadedWorkspace>;
+  /** What the file, or `text` in its place, would come to. */
+  preview(text?: string): Outcome<LoadedWorkspace>;
 }
 
-export interface Ports {
-  readonly log: EventLog;
+/** A point in history, made exact: the last event by then, and the time. */
+export interface Moment {
+  readonly position: Position;
+  readonly at: Instant;
+}
+
+export interface History {
+  /** With no point, the present. */
+  resolve(point?: Point): Promise<Moment>;
+  /** A state of the caller's own, which it may move on. */
+  stateAt(moment: Moment): Promise<State>;
+}
+
+export interface QueryPorts {
+  readonly log: LogReader;
+  readonly history: History;
   readonly workspace: WorkspaceSource;
   /** Milliseconds since 1970. */
   readonly clock: () => number;
+  readonly signingKey: () => KeyObject;
+}
+
+export interface Ports extends QueryPorts {
+  readonly log: EventLog;
   /** Tells the operator of trouble that no caller is waiting to hear about. */
   readonly warn: (message: string) => void;
 }

@@ -1,5 +1,7 @@
 // Rows of the state as replies show them.
+
 import { anything, boolean, integer, list, nullable, object, string, struct, type TypeOf } from "../domain/codec.js";
+import { Stamp } from "../domain/event.js";
 import { slotFields, TaskGrant, termFields } from "../domain/grant.js";
 import { Instant } from "../domain/instant.js";
 import { Labels } from "../domain/label.js";
@@ -95,7 +97,7 @@ export const GrantReply = struct(
     position: Position,
     written_at: Instant,
     written_by: string,
-    ended: nullable(struct({ position: Position, at: Instant, actor: string })),
+    ended: nullable(Stamp),
   },
   termFields.optional,
 );

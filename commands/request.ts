@@ -4,11 +4,13 @@ import { boolean, type Codec, described, type Fields, type Struct, struct } from
 import type { Draft, Event } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
 import { Name, Position } from "../domain/name.js";
+import { Point } from "../domain/point.js";
 import type { Outcome } from "../domain/refusal.js";
 import type { TokenKind } from "../domain/token.js";
+import { effectFields } from "../projections/effects.js";
 import type { State } from "../projections/state.js";
 import type { Caller, Callers, Definition, Identity } from "./caller.js";
-import type { Ports } from "./ports.js";
+import type { Ports, QueryPorts } from "./ports.js";
 
 export interface Asked<Args, Who = Caller> {
   readonly caller: Who;
@@ -37,6 +39,8 @@ interface Declaration<N extends string, R extends Fields, O extends Fields, Resu
 
 interface Deciding<Args, Input, Result, Who> {
   readonly mints?: { readonly id?: string; readonly token?: TokenKind };
+  /** Its result can show a record that only its event would unlock, so its dry run is for observers. */
+  readonly unlocksRecord?: true;
   /** Gathers what the decision needs from outside, once the caller is known to be allowed. */
   prepare?(ports: Ports, args: Args): Outcome<Input>;
   decide(state: State, command: Command<NoInfer<Input>, Who>): Outcome<readonly Draft[]>;
@@ -48,7 +52,7 @@ interface Answering<Args, Result, Who = Caller> {
   /** For a query with `after`, `items` and `next_after`: how many seconds to keep asking while there is no item. */
   waits?(args: Args): number;
   /** Whatever it reads from `state`, it reads before it first waits. */
-  answer(state: State, asked: Asked<Args, Who>, ports: Ports): Outcome<Result> | Promise<Outcome<Result>>;
+  answer(state: State, asked: Asked<Args, Who>, ports: QueryPorts): Outcome<Result> | Promise<Outcome<Result>>;
 }
 
 interface Signature<N extends string, Args, Result> {
@@ -74,7 +78,12 @@ export type Typed<Kind extends Request, N extends string, Args, Result> = Kind &
 };
 
 const position = described(Position, "The position in the log that this answer holds for");
-const commandArgs = { idempotency_key: described(Name, "Makes a retry return the first result") };
+const commandArgs = {
+  idempotency_key: described(Name, "Makes a retry return the first result"),
+  dry_run: described(boolean, "Say what would happen, and change nothing"),
+};
+const dryRunResult = { dry_run: struct({ ...effectFields, complete: boolean }) };
+const queryArgs = { at: described(Point, "Answer as of this position or time; needs the observe power") };
 const commandResult = { replayed: described(boolean, "True if this is the stored result of an earlier request") };
 
 export function command<
@@ -96,12 +105,12 @@ export function command<
     ...declared,
     kind: "command",
     args: struct(declared.required ?? {}, { ...declared.optional, ...commandArgs }),
-    result: struct({ ...declared.result, position, ...commandResult }),
+    result: struct({ ...declared.result, position, ...commandResult }, dryRunResult),
   } as unknown as Typed<
     CommandRequest,
     N,
     Struct<R, O & typeof commandArgs>,
-    Struct<Result & typeof commandResult & { position: typeof position }, None>
+    Struct<Result & typeof commandResult & { position: typeof position }, typeof dryRunResult>
   >;
 }
 
@@ -113,14 +122,19 @@ export function query<
   Extra extends Fields = None,
 >(
   declared: Declaration<N, R, O, Result> & { readonly resultMayHave?: Extra } & Answering<
-      Struct<R, O>,
+      NoInfer<Struct<R, O & typeof queryArgs>>,
       NoInfer<Struct<Result, Extra>>
     >,
 ) {
   return {
     ...declared,
     kind: "query",
-    args: struct(declared.required ?? {}, declared.optional),
+    args: struct(declared.required ?? {}, { ...declared.optional, ...(!declared.waits && queryArgs) }),
     result: struct({ ...declared.result, position }, declared.resultMayHave),
-  } as unknown as Typed<QueryRequest, N, Struct<R, O>, Struct<Result & { position: typeof position }, Extra>>;
+  } as unknown as Typed<
+    QueryRequest,
+    N,
+    Struct<R, O & typeof queryArgs>,
+    Struct<Result & { position: typeof position }, Extra>
+  >;
 }

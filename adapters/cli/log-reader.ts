@@ -1,37 +1,126 @@
-// Reading the log without ever appending to it, locally or through a server.
+// Reading a log without ever appending to it: the workspace's own, an export, or a server's.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import * as E from "fp-ts/lib/Either.js";
 import { admit, identify, LOG_ACCESS } from "../../commands/caller.js";
-import type { LogReader } from "../../commands/ports.js";
-import { EMPTY_LOG } from "../../domain/chain.js";
-import { instantAt } from "../../domain/instant.js";
+import type { EventLog, LogReader, QueryPorts } from "../../commands/ports.js";
+import { EMPTY_LOG, type Entry, type Tip, unseal } from "../../domain/chain.js";
 import { orThrow } from "../../domain/refusal.js";
-import { stateAt } from "../../replay/state-at.js";
+import { Replayer } from "../../replay/history.js";
+import { handleReading } from "../../replay/reader.js";
 import { clientOf } from "../client/client.js";
 import { remoteLog } from "../client/remote-log.js";
-import { openLogToRead } from "../workspace.js";
-import { binding, type GlobalOptions, withSession, workspaceFile } from "./session.js";
+import { readExport } from "../export-file.js";
+import { signingKeyAt } from "../signing-key.js";
+import { LogCopier } from "../stores/copy.js";
+import { openSqliteLog } from "../stores/sqlite.js";
+import { openLogToRead, signingKeyFile } from "../workspace.js";
+import { detachedSource, sourceOf } from "../workspace-source.js";
+import { usageError } from "./output.js";
+import { byteProgress, withProgress } from "./progress.js";
+import { binding, type GlobalOptions, type Session, withSession, workspaceFile } from "./session.js";
 
 const NO_LOG: LogReader = { head: async () => EMPTY_LOG, read: async () => [] };
 
+/** Reads an export into a new SQLite log at `file`. `check` sees each entry first, and throws to refuse it. */
+export async function loadExport(path: string, file: string, check: (entry: Entry) => void): Promise<EventLog> {
+  const log = await openSqliteLog(file);
+  try {
+    const copier = new LogCopier(log);
+    const take = (entry: Entry) => {
+      check(entry);
+      return copier.add(entry);
+    };
+    await readExport(path, take, byteProgress());
+    await copier.flush();
+    return log;
+  } catch (error) {
+    await log.close();
+    throw error;
+  }
+}
+
+/** A folder that lasts as long as this process. */
+export function scratchFolder(parent = tmpdir()): string {
+  const folder = mkdtempSync(join(parent, "ambit-"));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
+  return folder;
+}
+
+interface Reading extends QueryPorts {
+  close(): Promise<void>;
+}
+
+async function openExport(path: string, { signingKey }: GlobalOptions): Promise<Reading> {
+  let tip: Tip = EMPTY_LOG;
+  const stored = await loadExport(path, join(scratchFolder(), "log.sqlite"), (entry) => {
+    tip = unseal(tip, entry);
+  });
+  const log = withProgress(stored);
+  return {
+    log,
+    // An export says nothing of what came after it, so its present is its last event.
+    history: new Replayer(log, () => 0),
+    clock: Date.now,
+    workspace: detachedSource,
+    signingKey() {
+      if (signingKey === undefined)
+        throw usageError("an export has no key of its own", "name one with --signing-key FILE");
+      return signingKeyAt(signingKey);
+    },
+    close: () => stored.close(),
+  };
+}
+
+async function openReading(options: GlobalOptions): Promise<Reading> {
+  if (options.export !== undefined) return openExport(options.export, options);
+  const file = await workspaceFile(options);
+  const stored = await openLogToRead(file, process.env.AMBIT_LOG);
+  const log = withProgress(stored ?? NO_LOG);
+  return {
+    log,
+    history: new Replayer(log, Date.now),
+    clock: Date.now,
+    workspace: sourceOf(options.config, file),
+    signingKey: () => signingKeyAt(options.signingKey ?? signingKeyFile(file)),
+    close: async () => stored?.close(),
+  };
+}
+
+/** A session that can only ask. */
+export async function readingSession(options: GlobalOptions): Promise<Session> {
+  const credential = binding(options);
+  const reading = await openReading(options);
+  const send: Session["transport"]["send"] = async (name, who, body) =>
+    (await handleReading(reading, name, who, body)).text;
+  return { credential, transport: { send, close: reading.close } };
+}
+
+/** Hands the log itself to `work`, for a caller that may observe. */
 export async function withLog<A>(
   options: GlobalOptions,
   verb: string,
-  work: (log: LogReader) => Promise<A>,
+  work: (ports: Pick<QueryPorts, "log" | "history">) => Promise<A>,
 ): Promise<A> {
-  if (options.url !== undefined) {
-    return withSession(options, ({ transport, credential }) => work(remoteLog(clientOf(transport, credential))));
+  if (options.url !== undefined && options.export === undefined) {
+    return withSession(options, ({ transport, credential }) => {
+      const log = withProgress(remoteLog(clientOf(transport, credential)));
+      return work({ log, history: new Replayer(log, Date.now) });
+    });
   }
   const credential = binding(options);
-  const log = await openLogToRead(await workspaceFile(options), process.env.AMBIT_LOG);
+  const reading = await openReading(options);
   try {
     if (credential !== LOG_ACCESS) {
-      const { state } = await stateAt(log ?? NO_LOG, undefined, instantAt(Date.now()));
+      const state = await reading.history.stateAt(await reading.history.resolve());
       orThrow(
         E.flatMap(identify(state, credential), (caller) => admit(state, caller, { name: verb, callers: "observe" })),
       );
     }
-    return await work(log ?? NO_LOG);
+    return await work(reading);
   } finally {
-    await log?.close();
+    await reading.close();
   }
 }

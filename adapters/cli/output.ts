@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { AmbitError, type Refusal } from "../../domain/refusal.js";
+import { wipeProgress } from "./progress.js";
 
 const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
@@ -8,6 +9,7 @@ export const printable = (text: string): string =>
   text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 export async function write(text: string): Promise<void> {
+  wipeProgress();
   if (!process.stdout.write(text)) await once(process.stdout, "drain");
 }
 
@@ -26,6 +28,7 @@ export async function print(lines: Iterable<string>): Promise<void> {
 export const printJson = (value: unknown): Promise<void> => print([JSON.stringify(value)]);
 
 export function warn(message: string): void {
+  wipeProgress();
   for (const line of message.split("\n")) process.stderr.write(`ambit: ${printable(line)}\n`);
 }
 

@@ -1,4 +1,5 @@
 import type { RequestName, Result } from "../client/client.js";
+import { diff, explanation, trace, unused, whoCan } from "./render/audit.js";
 import { renderApplied, renderResources } from "./render/config.js";
 import { eventLine } from "./render/events.js";
 import { grantLine } from "./render/grants.js";
@@ -12,26 +13,37 @@ import {
   renderRecord,
   renderRecords,
 } from "./render/records.js";
-import { renderAccess, renderRevocation, renderScope, renderScopeTree } from "./render/scopes.js";
+import {
+  renderAccess,
+  renderRevocation,
+  renderScope,
+  renderScopeTree,
+  type Scope,
+  scopeChart,
+} from "./render/scopes.js";
 import type { Presentation } from "./verb.js";
 
 const positional = ["id"];
+const issuedLines = (scope: Scope) => scope.grants.map(grantLine);
 const leased = ["id", "lease"];
 
-export const presentations: { readonly [Name in RequestName]: Presentation<Result<Name>> } = {
+const asked = ["resource", "operation", "path"];
+const denied = ({ allowed }: { allowed: boolean }) => !allowed;
+
+/** Plans and verification read files of their own, and so have verbs of their own. */
+export const presentations: {
+  readonly [Name in Exclude<RequestName, "config.plan" | "audit.verify">]: Presentation<Result<Name>>;
+} = {
   "scope.create": { render: renderScope },
-  "scope.list": { render: ({ items }) => renderScopeTree(items, (scope) => scope.grants.map(grantLine)) },
+  "scope.list": {
+    render: ({ items }) => renderScopeTree(items, issuedLines),
+    mermaid: ({ items }) => scopeChart(items, issuedLines),
+  },
   "scope.inspect": { positional, render: renderScope },
   "scope.revoke": { positional, render: renderRevocation },
   "access.inspect": { render: renderAccess },
   "resource.list": { render: renderResources },
-  check: {
-    positional: ["resource", "operation", "path"],
-    render: ({ allowed, reason, resolved_path }) => [
-      allowed ? `allowed${resolved_path ? `, at ${resolved_path}` : ""}` : `denied: ${reason}`,
-    ],
-    denied: ({ allowed }) => !allowed,
-  },
+  check: { positional: asked, render: explanation.render, denied },
   "job.admit": { render: renderJob },
   "job.settle": { positional: ["id", "status"], render: renderJob },
   "job.cancel": { positional, render: renderJob },
@@ -72,6 +84,12 @@ export const presentations: { readonly [Name in RequestName]: Presentation<Resul
   "record.deliveries": { positional: ["resource"], render: renderDeliveries },
   "config.apply": { render: renderApplied },
   "event.list": { render: ({ items }) => (items.length > 0 ? items.map((event) => eventLine(event)) : ["No events."]) },
+  "audit.explain": { positional: asked, report: true, denied, ...explanation },
+  "audit.who_can": { positional: asked, report: true, ...whoCan },
+  "audit.diff": { report: true, ...diff },
+  "audit.trace": { positional, report: true, ...trace },
+  "audit.unused": { report: true, ...unused },
+  "audit.checkpoint": { report: true, render: (checkpoint) => [JSON.stringify(checkpoint)] },
   "operator.issue": {
     positional: ["name"],
     render: ({ operator }) => [`Issued a token for ${operator}. Any earlier one no longer works.`],
@@ -88,7 +106,8 @@ export const groupDescriptions: Readonly<Record<string, string>> = {
   run: "Mint, renew and delegate runs",
   power: "Grant and revoke powers",
   record: "Write, read, watch and work through records",
-  config: "Validate and apply the workspace file",
+  config: "Validate, plan and apply the workspace file",
+  log: "Export, import and tail the log",
   event: "List the log's events",
   operator: "Issue operators' tokens",
 };

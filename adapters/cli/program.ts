@@ -1,10 +1,11 @@
 import { Command, Option } from "commander";
-import { catalogue } from "../../commands/catalogue.js";
+import { catalogue } from "../../replay/catalogue.js";
 import { version } from "../version.js";
 import { point, wholeNumber } from "./flags.js";
+import { addFormatOptions } from "./formats.js";
 import { printable } from "./output.js";
 import { groupDescriptions, presentations } from "./presentations.js";
-import { addVerb } from "./verb.js";
+import { addVerb, wordsOf } from "./verb.js";
 
 const EXAMPLES = `
 Examples:
@@ -28,6 +29,49 @@ function groupOf(program: Command, name: string): Command {
   return existing ?? program.command(name).description(groupDescriptions[name] ?? "");
 }
 
+const AT = "--at <position|time>";
+
+function addAuditVerbs(program: Command): void {
+  const plan = verb(
+    groupOf(program, "config"),
+    "plan [file]",
+    "Show what applying a workspace file would do",
+    "config plan next.yaml --fail-on-close",
+    () => import("./verbs/plan.js"),
+  )
+    .option("--fail-on-close", "Exit with 1 if any scope would close")
+    .option(AT, "Plan against this position or RFC 3339 time", point);
+  const verify = verb(
+    program,
+    "verify [file]",
+    "Check the log, or an export: its chain, and that each event was authorized",
+    "verify --checkpoint monday.json",
+    () => import("./verbs/verify.js"),
+  )
+    .option("--checkpoint <file>", "A checkpoint that the log must still hold")
+    .option("--public-key <key>", "The key that must have signed it");
+  for (const report of [plan, verify]) addFormatOptions(report, { csv: true });
+
+  const log = groupOf(program, "log");
+  verb(
+    log,
+    "export",
+    "Print every event as a line of JSON",
+    "log export > history.jsonl",
+    () => import("./verbs/log-export.js"),
+  );
+  verb(
+    log,
+    "import [file]",
+    "Verify an export, and make it the log of a new workspace",
+    "log import history.jsonl",
+    () => import("./verbs/log-import.js"),
+  );
+  verb(log, "tail", "Print the latest events", "log tail --follow", () => import("./verbs/log-tail.js"))
+    .option("-n, --lines <count>", "How many", wholeNumber, 10)
+    .option("-f, --follow", "Go on printing new ones");
+}
+
 export function buildProgram(): Command {
   const program = new Command("ambit")
     .description("Decides what AI agents may do, and shows afterwards who could do what")
@@ -36,6 +80,8 @@ export function buildProgram(): Command {
     .addOption(new Option("--url <url>", "Use the server at this http:// or nats:// address").env("AMBIT_URL"))
     .addOption(new Option("--workspace <name>", "The workspace to address over NATS").env("AMBIT_WORKSPACE"))
     .option("--scope-token-file <file>", "Act with the token in this file (else AMBIT_SCOPE_TOKEN)")
+    .option("--export <file>", "Answer from this exported log, with no workspace")
+    .option("--signing-key <file>", "The key that signs checkpoints (default: checkpoint.key in the state directory)")
     .option("--json", "Print the reply as JSON")
     .addHelpText("after", EXAMPLES)
     .configureHelp({ showGlobalOptions: true })
@@ -62,8 +108,13 @@ export function buildProgram(): Command {
   );
 
   for (const request of catalogue) {
-    const [group = "", action] = request.name.split(".");
-    addVerb(action === undefined ? program : groupOf(program, group), request, presentations[request.name]);
+    if (!Object.hasOwn(presentations, request.name)) continue;
+    const [group = "", action] = wordsOf(request).split(" ");
+    addVerb(
+      action === undefined ? program : groupOf(program, group),
+      request,
+      presentations[request.name as keyof typeof presentations],
+    );
   }
 
   verb(
@@ -79,13 +130,16 @@ export function buildProgram(): Command {
     "Show what a scope or a principal may use and delegate now",
     "permissions agent:summarizer",
     () => import("./verbs/permissions.js"),
-  );
+  ).option(AT, "Answer as of this position or RFC 3339 time", point);
   verb(
     program,
     "replay",
     "Print the timeline and the delegation tree, and write nothing",
     "replay --at 12",
     () => import("./verbs/replay.js"),
-  ).option("--at <position|time>", "Stop at this position or RFC 3339 time", point);
+  )
+    .option(AT, "Stop at this position or RFC 3339 time", point)
+    .option("--mermaid", "Print the tree as a Mermaid flowchart");
+  addAuditVerbs(program);
   return program;
 }

@@ -14,12 +14,15 @@ export interface GlobalOptions {
   readonly url?: string;
   readonly workspace?: string;
   readonly scopeTokenFile?: string;
+  readonly export?: string;
+  readonly signingKey?: string;
   readonly json?: boolean;
 }
 
 export interface Session {
   readonly transport: Transport;
   readonly credential: Credential;
+  readonly remote?: true;
   /** Set if this process opened the log itself. */
   readonly workspace?: OpenWorkspace;
 }
@@ -48,11 +51,14 @@ export async function workspaceFile({ config }: GlobalOptions): Promise<Workspac
   return orThrow((await import("../workspace-file.js")).readWorkspaceFile(config));
 }
 
-export async function openLocally({ config }: GlobalOptions, apply = true): Promise<OpenWorkspace> {
-  return (await import("../workspace.js")).openEngine(config, { log: process.env.AMBIT_LOG, apply, warn });
+export async function openLocally({ config, signingKey }: GlobalOptions, apply = true): Promise<OpenWorkspace> {
+  return (await import("../workspace.js")).openEngine(config, { log: process.env.AMBIT_LOG, apply, signingKey, warn });
 }
 
-export async function openRemotely(options: GlobalOptions, url: string): Promise<Session> {
+/** An audit of a long log takes as long as a replay. */
+const AUDIT_TIMEOUT_MS = 1_800_000;
+
+async function openRemotely(options: GlobalOptions, url: string, timeoutMs?: number): Promise<Session> {
   const credential = binding(options);
   if (credential === LOG_ACCESS) {
     const hint = "pass --scope-token-file FILE; the operator's is operator.token in the server's state directory";
@@ -60,26 +66,36 @@ export async function openRemotely(options: GlobalOptions, url: string): Promise
   }
   const fromFile = options.workspace === undefined && isNatsUrl(url) && existsSync(options.config);
   const workspace = fromFile ? (await workspaceFile(options)).name : options.workspace;
-  return { credential, transport: await remoteTransport(url, { workspace }) };
+  return { credential, remote: true, transport: await remoteTransport(url, { workspace, timeoutMs }) };
 }
 
-export function requireLocal({ url }: GlobalOptions, verb: string): void {
-  if (url !== undefined) throw usageError(`${verb} works on the log itself`, "leave out --url and AMBIT_URL");
+export function requireLocal(options: GlobalOptions, verb: string): void {
+  if ((options.url ?? options.export) === undefined) return;
+  throw usageError(`${verb} works on the log itself`, "leave out --url, AMBIT_URL and --export");
+}
+
+interface Purpose {
+  /** False leaves a changed workspace file unapplied. */
+  readonly apply?: boolean;
+  /** The work only reads, and so must leave the log as it is. */
+  readonly reading?: boolean;
+}
+
+async function openSession(options: GlobalOptions, { apply, reading }: Purpose): Promise<Session> {
+  if (options.url !== undefined && options.export === undefined)
+    return openRemotely(options, options.url, reading ? AUDIT_TIMEOUT_MS : undefined);
+  if (reading || options.export !== undefined) return (await import("./log-reader.js")).readingSession(options);
+  const credential = binding(options);
+  const workspace = await openLocally(options, apply);
+  return { credential, workspace, transport: embeddedTransport(workspace.engine) };
 }
 
 export async function withSession<A>(
   options: GlobalOptions,
   work: (session: Session) => Promise<A>,
-  { apply = true } = {},
+  purpose: Purpose = {},
 ): Promise<A> {
-  let session: Session;
-  if (options.url === undefined) {
-    const credential = binding(options);
-    const workspace = await openLocally(options, apply);
-    session = { credential, workspace, transport: embeddedTransport(workspace.engine) };
-  } else {
-    session = await openRemotely(options, options.url);
-  }
+  const session = await openSession(options, purpose);
   try {
     return await work(session);
   } finally {

@@ -1,27 +1,36 @@
 // Turns a request of the catalogue into a CLI verb.
-import { accessSync, constants, statSync } from "node:fs";
-import { dirname } from "node:path";
+
 import { type Command, Option } from "commander";
 import type { Arguments, Request } from "../../commands/request.js";
-import { limits } from "../../domain/limits.js";
-import { messageOf } from "../../domain/refusal.js";
 import { type Args, callerOn } from "../client/client.js";
 import { watchPages } from "../client/watch.js";
+import { fetchOne, fetchWhole } from "./fetch.js";
 import { duration, type Flag, flagFor, flagWords, helpFor, shellWord } from "./flags.js";
-import { print, printJson, usageError, warn } from "./output.js";
+import { addFormatOptions, type FormatOptions, type Formats, printResult } from "./formats.js";
+import { print, usageError, warn } from "./output.js";
+import { type Preview, previewLines } from "./render/plan.js";
 import { type GlobalOptions, requireLocal, type Session, withSession } from "./session.js";
+import { keepToken, requireWritable, tokenLines } from "./token-out.js";
 
 /** What the CLI adds to a request: which arguments go without a flag, and how the result reads. */
-export interface Presentation<Result> {
+export interface Presentation<Result> extends Formats<Result> {
   readonly positional?: readonly string[];
-  render(result: Result): Iterable<string>;
+  /** A report is printed whole in every format, and making it never appends to the log. */
+  readonly report?: true;
   /** Whether the result is a denial, which exits with 1. */
   denied?(result: Result): boolean;
 }
 
 type Result = Arguments & { token?: string | null; items?: unknown[]; next_cursor?: string | null };
 
-export function exampleOf(request: Request, words: string, positional: readonly string[] = []): string {
+/** `scope.create` is `scope create`. The audit's verbs stand by themselves: `audit.who_can` is `who-can`. */
+export const wordsOf = ({ name }: Request): string =>
+  name
+    .replace(/^audit\./, "")
+    .replace(".", " ")
+    .replace("_", "-");
+
+function exampleOf(request: Request, words: string, positional: readonly string[] = []): string {
   const { example, args } = request;
   const given = positional.filter((field) => field in example).map((field) => shellWord(String(example[field])));
   const flags = Object.entries(example)
@@ -48,31 +57,6 @@ function requireArguments(request: Request, args: Arguments, example: string): v
   if (missing) throw usageError(`${missing} is required`, `for example: ${example}`);
 }
 
-/** A token is shown once, so its file is checked before there is a token to lose. */
-function requireWritable(path: string): void {
-  try {
-    if (path === "" || statSync(path, { throwIfNoEntry: false })?.isFile() === false)
-      throw new Error("it is not a file");
-    accessSync(dirname(path), constants.W_OK);
-  } catch (error) {
-    throw usageError(`cannot write the token to ${path}: ${messageOf(error)}`);
-  }
-}
-
-/** For people, a list is shown whole unless they ask for a page. */
-async function fetchResult(session: Session, request: Request, args: Arguments, json: boolean): Promise<Result> {
-  const ask = (more: Arguments) =>
-    callerOn(session.transport, session.credential)<Result>(request.name, { ...args, ...more });
-  if (json || !request.args.schema.properties?.cursor || args.limit !== undefined) return ask({});
-  const result = await ask({ limit: limits.pageItems });
-  while (result.next_cursor) {
-    const { items = [], next_cursor = null } = await ask({ limit: limits.pageItems, cursor: result.next_cursor });
-    result.items?.push(...items);
-    result.next_cursor = next_cursor;
-  }
-  return result;
-}
-
 /** Prints a watch until it is interrupted or refused. With --json, each item is a line. */
 async function follow(
   session: Session,
@@ -85,27 +69,9 @@ async function follow(
     await print(lines(page as unknown as Result));
 }
 
-async function keepToken(session: Session, result: Result, tokenOut: string | undefined): Promise<void> {
-  const { workspace } = session;
-  const firstOperator = workspace && result.operator === workspace.engine.state.policy.operators[0];
-  if (!result.token || (tokenOut === undefined && !firstOperator)) return;
-  const { operatorTokenFile, saveToken } = await import("../operator-token.js");
-  // Left stale, that file would make the next `serve` rotate this token away.
-  if (firstOperator) await saveToken(operatorTokenFile(workspace), result.token);
-  if (tokenOut === undefined) return;
-  await saveToken(tokenOut, result.token);
-  delete result.token;
-}
-
-function* footer(result: Result, tokenOut: string | undefined): Generator<string> {
-  if (result.replayed) yield "This is the stored result of an earlier request with that idempotency key.";
-  if (result.token) yield* ["", "Its token, which is shown only once:", result.token];
-  else if (tokenOut !== undefined && !result.replayed) yield* ["", `Its token is in ${tokenOut}`];
-}
-
 export function addVerb(parent: Command, request: Request, presentation: Presentation<never>): Command {
   const { positional = [] } = presentation;
-  const words = request.name.replace(".", " ");
+  const words = wordsOf(request);
   const example = exampleOf(request, words, positional);
   const { properties = {}, required = [] } = request.args.schema;
   const command = parent.command(words.split(" ").at(-1) as string).description(request.description);
@@ -126,8 +92,10 @@ export function addVerb(parent: Command, request: Request, presentation: Present
     command.option("--token-out <file>", "Write the token to this file (mode 600) and do not print it");
   }
 
+  addFormatOptions(command, presentation);
+
   return command.action(async () => {
-    const options = command.optsWithGlobals<GlobalOptions & { tokenOut?: string }>();
+    const options = command.optsWithGlobals<GlobalOptions & FormatOptions & { tokenOut?: string }>();
     const args = argumentsOf(command, flags, positional);
     requireArguments(request, args, example);
     if (request.callers === "local") requireLocal(options, words);
@@ -137,17 +105,22 @@ export function addVerb(parent: Command, request: Request, presentation: Present
         options.json ? (page.items ?? []).map((item) => JSON.stringify(item)) : presentation.render(page as never);
       return withSession(options, (session) => follow(session, request.name, args, lines));
     }
+    const { report } = presentation;
+    const whole = properties.cursor && args.limit === undefined && (report || !options.json);
     const work = async (session: Session) => {
-      const result = await fetchResult(session, request, args, options.json === true);
+      const result = await (whole ? fetchWhole : fetchOne)<Result>(session, request.name, args);
       await keepToken(session, result, options.tokenOut);
       return result;
     };
-    // Applying the file on opening would leave `config apply` nothing to report.
-    const result = await withSession(options, work, { apply: request.name !== "config.apply" });
+    // Applying the file on opening would leave `config apply` nothing to report, and make a dry run change the log.
+    const apply = request.name !== "config.apply" && !args.dry_run;
+    const result = await withSession(options, work, { apply, reading: report || args.at !== undefined });
     if (presentation.denied?.(result as never)) process.exitCode = 1;
-    if (options.json) return printJson(result);
-    await print(presentation.render(result as never));
-    await print(footer(result, options.tokenOut));
+    if (result.dry_run && !options.json) return print(previewLines(result.dry_run as Preview));
+    await printResult(options, presentation, result as never);
+    if (options.json) return;
+    if (result.replayed) await print(["This is the stored result of an earlier request with that idempotency key."]);
+    else await print(tokenLines(result, options.tokenOut));
     if (result.next_cursor) warn(`there are more: add --cursor ${result.next_cursor}`);
   });
 }

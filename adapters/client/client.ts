@@ -1,7 +1,7 @@
 import { from, mergeMap, Observable } from "rxjs";
 import type { Credential } from "../../commands/caller.js";
-import { catalogue } from "../../commands/catalogue.js";
 import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { catalogue } from "../../replay/catalogue.js";
 import { resultOf, type Transport } from "./transport.js";
 import { type WatchArgs, type Watched, watchPages } from "./watch.js";
 
@@ -24,9 +24,9 @@ export type Result<Name extends RequestName> = Wire<Types<Name>["result"]>;
 
 type Call<A, R> = Record<never, never> extends A ? (args?: A) => Promise<R> : (args: A) => Promise<R>;
 
-/** A token is null only in a replayed result, so a call with no idempotency key is sure to get one. */
+/** A token is null only in a replayed result or a dry run, so any other call is sure to get one. */
 type Method<Name extends RequestName> = "token" extends keyof Result<Name>
-  ? Call<Args<Name> & { idempotency_key?: undefined }, Result<Name> & { token: string }> &
+  ? Call<Args<Name> & { idempotency_key?: undefined; dry_run?: false }, Result<Name> & { token: string }> &
       Call<Args<Name>, Result<Name>>
   : Call<Args<Name>, Result<Name>>;
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AmbitError } from "../../domain/refusal.js";
 import type { Args, Result } from "./client.js";
 
-export type WatchArgs = Omit<Args<"record.watch">, "wait_seconds" | "limit">;
+export type WatchArgs = Omit<Args<"record.watch">, "wait_seconds" | "limit" | "at">;
 export type Watched = Result<"record.watch">["items"][number];
 type Poll = (args: Args<"record.watch">) => Promise<Result<"record.watch">>;
 

@@ -5,8 +5,7 @@ import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { LOG_ACCESS } from "../../commands/caller.js";
-import { instantAt } from "../../domain/instant.js";
-import { stateAt } from "../../replay/state-at.js";
+import { Replayer } from "../../replay/history.js";
 import { invocation } from "../cli/invocation.js";
 import { print } from "../cli/output.js";
 import { counted } from "../cli/render/layout.js";
@@ -125,7 +124,7 @@ export async function run(): Promise<void> {
     await engine.close();
   }
   const log = await openSqliteLog(logFile(file), { readonly: true });
-  await printReplay(log, await stateAt(log, undefined, instantAt(Date.now()))).finally(() => log.close());
+  await printReplay(log, new Replayer(log, Date.now)).finally(() => log.close());
   const ambit = invocation(config);
   await print(["", "The workspace is still there. Try:", `  ${ambit} replay --at 5`, `  ${ambit} job list`]);
 }

@@ -1,8 +1,8 @@
 import { callerRules } from "../../commands/caller.js";
-import { servedRequests } from "../../commands/catalogue.js";
 import type { Request } from "../../commands/request.js";
 import { oneOf, type Schema, string, struct } from "../../domain/codec.js";
 import { httpStatus } from "../../domain/refusal.js";
+import { servedRequests } from "../../replay/catalogue.js";
 import { version } from "../version.js";
 
 const json = (schema: unknown, example?: unknown) => ({ "application/json": { schema, example } });

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Events, Match, type NatsConnection, type ServiceMsg } from "nats";
-import { servedRequests } from "../../commands/catalogue.js";
 import type { Engine } from "../../commands/engine/engine.js";
 import { failure, type Reply } from "../../commands/engine/message.js";
 import { messageOf } from "../../domain/refusal.js";
+import { servedRequests } from "../../replay/catalogue.js";
 import { bearerToken } from "../credentials.js";
 import { version } from "../version.js";
 import { connectNats, subjectPrefix } from "./connection.js";

@@ -4,12 +4,14 @@ import type { Event } from "../../domain/event.js";
 import { orThrow, refusalOf } from "../../domain/refusal.js";
 import { dueDeadline, nextDeadline } from "../../projections/deadlines.js";
 import type { State } from "../../projections/state.js";
-import { admit, type Credential, identify } from "../caller.js";
+import type { Credential } from "../caller.js";
 import type { Ports } from "../ports.js";
-import type { Arguments, QueryRequest } from "../request.js";
+import type { Arguments, QueryRequest, Request } from "../request.js";
+import { answer } from "./answer.js";
 import { engineTime } from "./batch.js";
 import { Committer } from "./committer.js";
 import { DenialTally } from "./denial-tally.js";
+import { rehearse } from "./dry-run.js";
 import { type Call, execute } from "./execute.js";
 import { Follower } from "./follower.js";
 import { argumentsOf, type Body, failure, type Reply, requestNamed, success } from "./message.js";
@@ -29,7 +31,10 @@ export class Engine {
   #whenIdle: (() => void) | undefined;
   #closing: Promise<void> | undefined;
 
-  private constructor(private readonly ports: Ports) {
+  private constructor(
+    private readonly ports: Ports,
+    private readonly requests: ReadonlyMap<string, Request>,
+  ) {
     this.#follower = new Follower(ports.log);
     this.#committer = new Committer(this.#follower, ports);
     this.#tally = new DenialTally(this.#committer, ports.warn);
@@ -47,8 +52,8 @@ export class Engine {
   }
 
   /** Replays the log, and appends nothing. The engine owns the log from here on. */
-  static async open(ports: Ports): Promise<Engine> {
-    const engine = new Engine(ports);
+  static async open(ports: Ports, requests: ReadonlyMap<string, Request>): Promise<Engine> {
+    const engine = new Engine(ports, requests);
     try {
       await engine.#follower.catchUp();
     } catch (error) {
@@ -87,11 +92,15 @@ export class Engine {
     this.#underWay++;
     try {
       if (this.#closing) throw unavailable("this engine has been closed");
-      const request = orThrow(requestNamed(name));
+      const request = orThrow(requestNamed(this.requests, name));
       const args = argumentsOf(request, body);
       if (E.isLeft(args)) return failure(args.left);
       if (request.kind === "query") return await this.#query(request, credential, args.right, signal);
       const call: Call = { request, credential, args: args.right };
+      if (call.args.dry_run) {
+        await this.refresh();
+        return rehearse(this.state, this.ports, call);
+      }
       const reply = await this.#committer.submit((batch) => execute(batch, this.ports, call));
       if (reply.unrecorded !== undefined) this.#tally.add(reply.unrecorded);
       return reply;
@@ -108,13 +117,11 @@ export class Engine {
       await this.refresh();
       const { state } = this;
       const { position } = state.tip;
-      const caller = E.flatMap(identify(state, credential), (who) => admit(state, who, request));
-      if (E.isLeft(caller)) return failure(caller.left);
-      const result = await request.answer(state, { caller: caller.right, args }, this.ports);
+      const result = await answer(state, request, credential, args, this.ports);
       if (E.isLeft(result)) return failure(result.left);
       const idle = deadline !== undefined && (result.right.items as unknown[]).length === 0;
       const again = idle && (await this.#waiting.until(() => state.tip.position > position, deadline, signal));
-      if (!again) return success({ ...result.right, position });
+      if (!again) return success(result.right);
       args = { ...args, after: result.right.next_after };
     }
   }

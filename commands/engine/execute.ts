@@ -28,8 +28,11 @@ export interface Executed extends Reply {
 
 const randomId = customAlphabet("0123456789abcdefghijklmnopqrstuvwxyz", 16);
 
+/** `dry_run` is left out, so that a rehearsal of a retry finds the stored result as the retry would. */
+const digestOf = (args: Arguments): string => digest({ ...args, dry_run: undefined });
+
 function repeat({ request, args }: Call, receipt: Receipt): Outcome<Arguments> {
-  if (receipt.request === request.name && receipt.digest === digest(args)) {
+  if (receipt.request === request.name && receipt.digest === digestOf(args)) {
     const token = request.mints?.token && null;
     return E.right({ ...receipt.result, token, position: receipt.position, replayed: true });
   }
@@ -37,7 +40,7 @@ function repeat({ request, args }: Call, receipt: Receipt): Outcome<Arguments> {
   return refuse("idempotency_conflict", message, { field: "idempotency_key" });
 }
 
-function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Call): Outcome<Arguments> {
+export function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Call): Outcome<Arguments> {
   const { request, args } = call;
   const { state, now } = batch;
   const admitted = admit(state, caller, request);
@@ -60,7 +63,7 @@ function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Call): Out
   const events = drafts.right.map((draft) => batch.append(actor, draft));
   const result = request.reply(state, command, events);
   if (key !== undefined) {
-    const data = { owner: keyOwner(caller), key, request: request.name, digest: digest(args), result };
+    const data = { owner: keyOwner(caller), key, request: request.name, digest: digestOf(args), result };
     batch.append(actor, { type: "IdempotencyKeyUsed", data });
   }
   return E.right({ ...result, token, position: state.tip.position, replayed: false });

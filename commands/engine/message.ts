@@ -6,7 +6,6 @@ import { jsonFault } from "../../domain/json.js";
 import { limits } from "../../domain/limits.js";
 import { httpStatus, messageOf, type Outcome, type Refusal, refuse } from "../../domain/refusal.js";
 import { quote, suggest } from "../../domain/suggestion.js";
-import { requests } from "../catalogue.js";
 import type { Arguments, Request } from "../request.js";
 
 export type Body = string | Uint8Array;
@@ -25,7 +24,7 @@ export const TOO_LARGE: Refusal = {
   message: `the request is larger than the limit of ${limits.requestBytes / 1024} KiB`,
 };
 
-export function requestNamed(name: string): Outcome<Request> {
+export function requestNamed(requests: ReadonlyMap<string, Request>, name: string): Outcome<Request> {
   const request = requests.get(name);
   if (request) return E.right(request);
   return refuse("not_found", `there is no request named ${quote(name)}`, { hint: suggest(name, [...requests.keys()]) });

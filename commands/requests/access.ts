@@ -1,11 +1,14 @@
 import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
-import { described, list, nullable, object, oneOf, string, struct } from "../../domain/codec.js";
+import { boolean, described, list, nullable, object, oneOf, string, struct } from "../../domain/codec.js";
 import { Name, Principal, ScopeId } from "../../domain/name.js";
 import { Power } from "../../domain/power.js";
 import type { Outcome } from "../../domain/refusal.js";
 import { refuse } from "../../domain/refusal.js";
+import type { Use } from "../../domain/use.js";
 import { useFields } from "../../domain/use.js";
+import { explain } from "../../projections/explanation.js";
+import { Link } from "../../projections/links.js";
 import { operationsIn, Permission, permissionsOf } from "../../projections/permission-rows.js";
 import {
   accessOf,
@@ -18,7 +21,7 @@ import {
 } from "../../projections/permissions.js";
 import type { Resource } from "../../projections/policy.js";
 import type { State } from "../../projections/state.js";
-import { observes } from "../../projections/visibility.js";
+import { horizonOf, observes } from "../../projections/visibility.js";
 import { runPrincipal } from "../caller.js";
 import { findScope } from "../lookup.js";
 import { pageArgs, pageOf, pageOfList } from "../page.js";
@@ -31,10 +34,7 @@ export const about = {
   principal: described(Principal, "Ask about this principal, which needs the observe power"),
 };
 
-export function subjectOf(
-  state: State,
-  { caller, args }: Asked<{ scope?: ScopeId; principal?: string }>,
-): Outcome<Holder> {
+function subjectOf(state: State, { caller, args }: Asked<{ scope?: ScopeId; principal?: string }>): Outcome<Holder> {
   const { scope, principal } = args;
   if (principal === undefined)
     return scope === undefined ? E.right(caller) : E.map(holderOf)(findScope(state, caller, scope, "scope"));
@@ -48,19 +48,30 @@ export function subjectOf(
   );
 }
 
+export const explanationField = {
+  explanation: described(list(Link), "The chain of authority, down to the first link that fails"),
+};
+
+export function checked(state: State, asked: Asked<Use & { scope?: ScopeId; principal?: string; explain?: boolean }>) {
+  const subject = subjectOf(state, asked);
+  if (E.isLeft(subject)) return subject;
+  const { caller, args } = asked;
+  const verdict = evaluate(state, subject.right, args);
+  return E.right(
+    args.explain ? { ...verdict, explanation: explain(state, horizonOf(state, caller), subject.right, args) } : verdict,
+  );
+}
+
 export const check = query({
   name: "check",
   description: "Ask whether an operation is allowed now; nothing is recorded",
   callers: "holders",
   required: useFields.required,
-  optional: { ...useFields.optional, ...about },
+  optional: { ...useFields.optional, ...about, explain: described(boolean, "Also say why") },
   result: verdictFields.required,
-  resultMayHave: verdictFields.optional,
+  resultMayHave: { ...verdictFields.optional, ...explanationField },
   example: { resource: "inputs", operation: "data.read", path: "notes.txt" },
-  answer(state, asked) {
-    const subject = subjectOf(state, asked);
-    return E.isLeft(subject) ? subject : E.right(evaluate(state, subject.right, asked.args));
-  },
+  answer: checked,
 });
 
 export const accessInspect = query({
@@ -90,8 +101,8 @@ export const accessInspect = query({
 });
 
 /** Properties are not in the log, so they come from this process's file, and only if it describes the same resource. */
-function operatorDetails(resource: Resource, file: LoadedWorkspace, identities: ReadonlySet<string>) {
-  const properties = identities.has(resource.identity) ? (file.resources.get(resource.name)?.properties ?? {}) : null;
+function operatorDetails(resource: Resource, file: LoadedWorkspace | undefined, identities: ReadonlySet<string>) {
+  const properties = identities.has(resource.identity) ? (file?.resources.get(resource.name)?.properties ?? {}) : null;
   return { provider: resource.provider, supported: resource.operations, properties };
 }
 
@@ -109,7 +120,7 @@ export const resourceList = query({
   example: {},
   answer(state, { caller, args }, { workspace }) {
     const file = workspace.current();
-    const identities = new Set(file.policy.resources.map((resource) => resource.identity));
+    const identities = new Set(file?.policy.resources.map((resource) => resource.identity));
     const items = resourcesOf(state, caller).map((resource) => {
       const { use, delegate } = accessOf(state, caller, resource.name);
       const details = caller.kind === "operator" && operatorDetails(resource, file, identities);

@@ -5,6 +5,7 @@ import { limits } from "../../domain/limits.js";
 import { ScopeId } from "../../domain/name.js";
 import { ResourceChange, resourceChanges, samePolicy, settingChanges } from "../../domain/policy.js";
 import { closedBy } from "../../projections/closure.js";
+import type { Arguments } from "../request.js";
 import { command } from "../request.js";
 
 export const configApply = command({
@@ -20,9 +21,9 @@ export const configApply = command({
   },
   example: {},
 
-  prepare: ({ workspace }) =>
+  prepare: ({ workspace }, args: Arguments) =>
     pipe(
-      workspace.reload(),
+      args.dry_run ? workspace.preview() : workspace.reload(),
       E.map((file) => file.policy),
     ),
 
@@ -31,7 +32,7 @@ export const configApply = command({
 
   reply(state, { args: policy }, events) {
     if (events.length === 0) return { changed: false, resources: [], settings: [], closed: 0, invalidated: [] };
-    const [{ previous }, invalidated] = [state.policy, closedBy(state, events[0])];
+    const [previous, invalidated] = [state.policy.previous?.source ?? null, closedBy(state, events[0])];
     return {
       changed: true,
       resources: resourceChanges(previous, policy),

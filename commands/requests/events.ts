@@ -1,23 +1,13 @@
 import * as E from "fp-ts/lib/Either.js";
 import { type Entry, eventOf } from "../../domain/chain.js";
-import { type Codec, described, object, string, struct } from "../../domain/codec.js";
-import { type Event, EventType } from "../../domain/event.js";
-import { Instant } from "../../domain/instant.js";
+import { described } from "../../domain/codec.js";
+import { type Event, EventEnvelope, EventType } from "../../domain/event.js";
 import { Position, START } from "../../domain/name.js";
 import type { State } from "../../projections/state.js";
 import { PageBuilder, pageArgs, pageOf } from "../page.js";
 import type { LogReader } from "../ports.js";
 import { entriesBetween } from "../reading.js";
 import { query } from "../request.js";
-
-const EventReply = struct({
-  position: Position,
-  type: EventType,
-  at: Instant,
-  actor: string,
-  data: object,
-  hash: string,
-});
 
 /** Stretches of the log, each as the position before it and its last one, that hold the next `count` matches. */
 function stretches(state: State, type: EventType | undefined, after: number, count: number): [number, number][] {
@@ -47,7 +37,7 @@ export const eventList = query({
     type: described(EventType, "Only events of this type"),
     ...pageArgs,
   },
-  result: pageOf(EventReply as Codec<Event>),
+  result: pageOf(EventEnvelope),
   example: { type: "ScopeIssued" },
   async answer(state, { args }, { log }) {
     const opened = PageBuilder.open<Event>("event.list", args);

@@ -5,6 +5,7 @@ import { openSqliteLog } from "../../dist/adapters/stores/sqlite.js";
 import { logFile, openEngine } from "../../dist/adapters/workspace.js";
 import { Engine } from "../../dist/commands/engine/engine.js";
 import { EMPTY_LOG, unseal } from "../../dist/domain/chain.js";
+import { requests } from "../../dist/replay/catalogue.js";
 import { embedded, READ, use } from "../support/workspace.js";
 
 export const grants = [use("inputs", [READ])];
@@ -42,12 +43,15 @@ export async function withFaultyLog() {
   await Promise.all([engine.close(), world.engine.close()]);
   const log = await openSqliteLog(logFile(file));
   const faults = {};
-  world.engine = await Engine.open({
-    log: new Proxy(log, { get: (_, method) => faults[method] ?? log[method].bind(log) }),
-    workspace: source,
-    clock: () => world.clock.now,
-    warn: (message) => world.warnings.push(message),
-  });
+  world.engine = await Engine.open(
+    {
+      log: new Proxy(log, { get: (_, method) => faults[method] ?? log[method].bind(log) }),
+      workspace: source,
+      clock: () => world.clock.now,
+      warn: (message) => world.warnings.push(message),
+    },
+    requests,
+  );
   const heal = () => {
     for (const method of Object.keys(faults)) delete faults[method];
   };

@@ -5,9 +5,10 @@ import { jobReply, scopeReply } from "../../dist/commands/replies.js";
 import { orThrow } from "../../dist/domain/refusal.js";
 import { jobsOf } from "../../dist/projections/jobs.js";
 import { ALL } from "../../dist/projections/keys.js";
-import { holderOf, permissionsOf } from "../../dist/projections/permissions.js";
+import { permissionsOf } from "../../dist/projections/permission-rows.js";
+import { holderOf } from "../../dist/projections/permissions.js";
 import { subtree } from "../../dist/projections/scopes.js";
-import { stateAt } from "../../dist/replay/state-at.js";
+import { Replayer } from "../../dist/replay/history.js";
 
 const snapshotOf = (state) => ({
   position: state.tip.position,
@@ -21,9 +22,10 @@ const snapshotOf = (state) => ({
 /** Replays a workspace's log up to each snapshot, and asserts that it gives what was answered live then. */
 export async function assertReplays({ file, snapshots }) {
   const log = await openLogToRead(orThrow(readWorkspaceFile(file)));
+  const history = new Replayer(log, Date.now);
   try {
     for (const live of snapshots) {
-      const { state } = await stateAt(log, live.position);
+      const state = await history.stateAt(await history.resolve(live.position));
       assert.deepEqual(JSON.parse(JSON.stringify(snapshotOf(state))), live);
     }
   } finally {

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { serveHttp } from "../../dist/adapters/http/server.js";
-import { servedRequests } from "../../dist/commands/catalogue.js";
 import { limits } from "../../dist/domain/limits.js";
+import { servedRequests } from "../../dist/replay/catalogue.js";
 import { grants, withFaultyLog } from "../durability/support.js";
 import { afterTest, suite } from "../support/suite.js";
 

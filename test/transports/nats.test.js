@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { headers } from "nats";
-import { servedRequests } from "../../dist/commands/catalogue.js";
+import { servedRequests } from "../../dist/replay/catalogue.js";
 import { assertStored, grants } from "../durability/support.js";
 import { closedPort, natsServer, needsNats } from "../support/nats.js";
 import { cli, serve } from "../support/process.js";

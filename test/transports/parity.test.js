@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { openWorkspace } from "../../dist/adapters/library.js";
-import { servedRequests } from "../../dist/commands/catalogue.js";
 import { eventData, eventTypes } from "../../dist/domain/event.js";
+import { servedRequests } from "../../dist/replay/catalogue.js";
 import { natsServer, needsNats } from "../support/nats.js";
 import { serve } from "../support/process.js";
 import { afterTest, refused, suite } from "../support/suite.js";

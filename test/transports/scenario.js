@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { requests } from "../../dist/commands/catalogue.js";
 import { faultsOf } from "../../dist/domain/fault.js";
 import { limits } from "../../dist/domain/limits.js";
+import { requests } from "../../dist/replay/catalogue.js";
 import { CONFIG, pass, READ, use, WRITE } from "../support/workspace.js";
 
 export function assertDecodes(codec, value, what) {

@@ -3,12 +3,21 @@ import { counted, names, table } from "./layout.js";
 
 const CHANGES = { added: "added", removed: "removed", identity: "has a new identity", policy: "has a new policy" };
 
-export function* renderApplied({ changed, resources, settings, closed, invalidated }: Result<"config.apply">) {
+export const changeLines = ({
+  resources,
+  settings,
+}: Pick<Result<"config.apply">, "resources" | "settings">): string[] => [
+  ...resources.map(
+    ({ resource, change, options }) =>
+      `  ${resource} ${CHANGES[change]}${options.length > 0 ? `: ${names(options)} changed` : ""}`,
+  ),
+  ...settings.map((setting) => `  ${setting} changed`),
+];
+
+export function* renderApplied(applied: Result<"config.apply">) {
+  const { changed, closed, invalidated } = applied;
   yield changed ? "Applied." : "The log already holds this configuration. Nothing changed.";
-  for (const { resource, change, options } of resources) {
-    yield `  ${resource} ${CHANGES[change]}${options.length > 0 ? `: ${names(options)} changed` : ""}`;
-  }
-  for (const setting of settings) yield `  ${setting} changed`;
+  yield* changeLines(applied);
   if (closed > 0) yield `Invalidated ${counted(closed, "scope")}, for good:`;
   for (const id of invalidated) yield `  ${id}`;
 }

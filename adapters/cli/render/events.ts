@@ -14,7 +14,7 @@ const because = (reason: string | undefined): string => (reason === undefined ? 
 const written = ({ id, resource, labels }: Wire<Written>): string =>
   `${id} in ${resource}${labels.length > 0 ? `, labelled ${names(labels)}` : ""}`;
 
-function summary(event: Wire<Event>, named: Naming): string {
+export function summary(event: Wire<Event>, named: Naming = (id) => id): string {
   switch (event.type) {
     case "ConfigApplied":
       return `resources ${names(event.data.resources.map((resource) => resource.name))}`;

@@ -9,7 +9,7 @@ export const names = (list: readonly string[]): string => list.join(", ") || NON
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Columns stop widening here, so one long value does not push every row apart. */
-const WIDEST = 48;
+const WIDEST = 72;
 
 export function columns(rows: readonly (readonly Cell[])[]): string[] {
   const cells = rows.map((row) => row.map((cell) => printable(String(cell ?? NONE))));
@@ -29,6 +29,9 @@ export const table = (headings: readonly string[], rows: readonly (readonly Cell
 export const fields = (values: Readonly<Record<string, Cell>>): string[] =>
   columns(Object.entries(values).filter(([, value]) => value !== null && value !== undefined));
 
+/** Enough for the longest chain of scopes. */
+const DEEPEST_INDENT = 4 * 34;
+
 export interface Branch {
   readonly id: string;
   readonly parent: string | null;
@@ -42,15 +45,21 @@ export function* tree<Node extends Branch>(nodes: readonly Node[], lines: (node:
   ]);
   for (const node of nodes) (children.get(node.parent) ?? children.get(null))?.push(node);
 
-  function* draw(node: Node, lead: string, indent: string): Generator<string> {
+  // A stack and not recursion, because a chain of derived records can be any length.
+  const pending = (children.get(null) ?? []).map((node) => ({ node, lead: "", indent: "" })).reverse();
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { node, lead } = next;
+    const indent = next.indent.length > DEEPEST_INDENT ? `…${next.indent.slice(-DEEPEST_INDENT + 1)}` : next.indent;
     const below = children.get(node.id) ?? [];
     const [title, ...details] = lines(node);
     yield lead + title;
     for (const detail of details) yield `${indent}${below.length > 0 ? "│" : " "}   ${detail}`;
-    for (const [index, child] of below.entries()) {
-      const last = index === below.length - 1;
-      yield* draw(child, indent + (last ? "└── " : "├── "), indent + (last ? "    " : "│   "));
+    for (const [index, child] of below.toReversed().entries()) {
+      pending.push({
+        node: child,
+        lead: indent + (index === 0 ? "└── " : "├── "),
+        indent: indent + (index === 0 ? "    " : "│   "),
+      });
     }
   }
-  for (const root of children.get(null) ?? []) yield* draw(root, "", "");
 }

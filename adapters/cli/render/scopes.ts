@@ -1,6 +1,7 @@
 import type { Result } from "../../client/client.js";
 import { grantTable } from "./grants.js";
 import { counted, fields, tree } from "./layout.js";
+import { flowchart } from "./mermaid.js";
 
 export type Scope = Result<"scope.inspect">["scope"];
 
@@ -36,6 +37,9 @@ export const renderScopeTree = <Node extends Scope>(scopes: readonly Node[], det
   scopes.length === 0
     ? ["No scopes."]
     : tree(scopes, (scope) => [`${scopeTitle(scope)}  ${standing(scope)}`, ...details(scope)]);
+
+export const scopeChart = <Node extends Scope>(scopes: readonly Node[], details: (scope: Node) => string[]) =>
+  flowchart(scopes, (scope) => [scopeTitle(scope), standing(scope), ...details(scope)]);
 
 export function* renderRevocation({ scope, closed, running_jobs, running_count }: Result<"scope.revoke">) {
   yield closed === 0

@@ -4,9 +4,13 @@ import { print, printJson } from "../output.js";
 import { renderAccess } from "../render/scopes.js";
 import { type GlobalOptions, withSession } from "../session.js";
 
-export async function run(options: GlobalOptions, id: string): Promise<void> {
-  const access = await withSession(options, ({ transport, credential }) =>
-    clientOf(transport, credential).access.inspect(isPrincipal(id) ? { principal: id } : { scope: id }),
+export async function run(options: GlobalOptions & { at?: number | string }, id: string): Promise<void> {
+  const { at } = options;
+  const access = await withSession(
+    options,
+    ({ transport, credential }) =>
+      clientOf(transport, credential).access.inspect(isPrincipal(id) ? { principal: id, at } : { scope: id, at }),
+    { reading: at !== undefined },
   );
   await (options.json ? printJson(access) : print(renderAccess(access)));
 }

@@ -1,10 +1,10 @@
-import type { LogReader } from "../../../commands/ports.js";
+import type { History, LogReader } from "../../../commands/ports.js";
 import { entriesBetween } from "../../../commands/reading.js";
 import { scopeReply } from "../../../commands/replies.js";
 import { eventOf } from "../../../domain/chain.js";
 import { struct } from "../../../domain/codec.js";
 import { decode } from "../../../domain/fault.js";
-import { instantAt } from "../../../domain/instant.js";
+import type { Instant } from "../../../domain/instant.js";
 import { type ScopeId, START } from "../../../domain/name.js";
 import { Point } from "../../../domain/point.js";
 import { orThrow } from "../../../domain/refusal.js";
@@ -13,12 +13,11 @@ import { permissionsOf } from "../../../projections/permission-rows.js";
 import { holderOf } from "../../../projections/permissions.js";
 import { subtree } from "../../../projections/scopes.js";
 import type { State } from "../../../projections/state.js";
-import { type Moment, stateAt } from "../../../replay/state-at.js";
 import { withLog } from "../log-reader.js";
 import { print, printable, write } from "../output.js";
 import { eventLine } from "../render/events.js";
 import { grantLine } from "../render/grants.js";
-import { renderScopeTree } from "../render/scopes.js";
+import { renderScopeTree, scopeChart } from "../render/scopes.js";
 import type { GlobalOptions } from "../session.js";
 
 const scopesOf = (state: State) =>
@@ -27,7 +26,10 @@ const scopesOf = (state: State) =>
     permissions: permissionsOf(state, holderOf(scope)),
   }));
 
-export async function printReplay(log: LogReader, { state, at }: Moment): Promise<void> {
+const permissionLines = ({ permissions }: ReturnType<typeof scopesOf>[number]): string[] =>
+  permissions.length > 0 ? permissions.map(grantLine) : ["no permissions"];
+
+async function printText(log: LogReader, state: State, at: Instant): Promise<void> {
   const { position } = state.tip;
   if (position === START) return print(["No events."]);
   // The id's tail goes with the name, since agents choose names and could pose as each other.
@@ -40,15 +42,11 @@ export async function printReplay(log: LogReader, { state, at }: Moment): Promis
     await print(entries.map((entry) => eventLine(eventOf(entry), named)));
   }
   await print(["", `Scopes and their effective permissions at position ${position}, ${at}`, ""]);
-  await print(
-    renderScopeTree(scopesOf(state), ({ permissions }) =>
-      permissions.length > 0 ? permissions.map(grantLine) : ["no permissions"],
-    ),
-  );
+  await print(renderScopeTree(scopesOf(state), permissionLines));
 }
 
 /** Written in pieces, because a whole log does not fit in one string. */
-async function printJson(log: LogReader, { state, at }: Moment): Promise<void> {
+async function printJson(log: LogReader, state: State, at: Instant): Promise<void> {
   const item = (value: unknown, first: boolean) => (first ? "" : ",") + printable(JSON.stringify(value));
   await write(`{"position":${state.tip.position},"at":"${at}","events":[`);
   for await (const entries of entriesBetween(log, START, state.tip.position)) {
@@ -59,10 +57,18 @@ async function printJson(log: LogReader, { state, at }: Moment): Promise<void> {
   await write("]}\n");
 }
 
-export async function run(options: GlobalOptions & { at?: number | string }): Promise<void> {
-  const { at } = orThrow(decode(struct({}, { at: Point }), { at: options.at }));
-  await withLog(options, "replay", async (log) => {
-    const moment = await stateAt(log, at, instantAt(Date.now()));
-    await (options.json ? printJson : printReplay)(log, moment);
-  });
+interface ReplayOptions {
+  readonly at?: number | string;
+  readonly json?: boolean;
+  readonly mermaid?: boolean;
 }
+
+export async function printReplay(log: LogReader, history: History, options: ReplayOptions = {}): Promise<void> {
+  const moment = await history.resolve(orThrow(decode(struct({}, { at: Point }), { at: options.at })).at);
+  const state = await history.stateAt(moment);
+  if (options.mermaid && !options.json) await print(scopeChart(scopesOf(state), permissionLines));
+  else await (options.json ? printJson : printText)(log, state, moment.at);
+}
+
+export const run = (options: GlobalOptions & ReplayOptions): Promise<void> =>
+  withLog(options, "replay", ({ log, history }) => printReplay(log, history, options));

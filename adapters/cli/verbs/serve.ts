@@ -36,7 +36,7 @@ const follow = ({ engine, source, file }: OpenWorkspace, failed: (error: unknown
     .feed()
     .pipe(
       filter((events) => events.some((event) => event.type === "ConfigApplied")),
-      filter(() => !samePolicy(engine.state.policy.source, source.current().policy)),
+      filter(() => !samePolicy(engine.state.policy.source, source.current()?.policy)),
     )
     .subscribe({
       next: () =>

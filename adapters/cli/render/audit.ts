@@ -1,0 +1,174 @@
+import type { Result } from "../../client/client.js";
+import type { Formats } from "../formats.js";
+import { csvLines } from "./csv.js";
+import { summary } from "./events.js";
+import { conditionsText, grantLine } from "./grants.js";
+import { counted, names, table, tree } from "./layout.js";
+import { flowchart } from "./mermaid.js";
+
+type Fact = Omit<Result<"audit.diff">["items"][number], "change" | "event">;
+type Stamp = { position: number; at: string; actor: string };
+
+export function holderText({ holder, kind, name }: Pick<Fact, "holder" | "kind" | "name">): string {
+  const title = {
+    operator: "operator",
+    principal: null,
+    task: name,
+    run: `run of ${name}`,
+    delegated: `delegated run for ${name}`,
+  }[kind];
+  return title === null ? holder : `${title} (${holder})`;
+}
+
+export const factCells = (fact: Fact): string[] => [
+  holderText(fact),
+  `${fact.right} ${fact.operation}`,
+  [
+    fact.resource,
+    fact.data_root && `under ${fact.data_root}`,
+    fact.conditions && `where ${conditionsText(fact.conditions)}`,
+  ]
+    .filter(Boolean)
+    .join(" "),
+];
+
+/** An expiry that the log does not hold yet has position 0. */
+const stampText = ({ position, at, actor }: Stamp): string =>
+  position === 0 ? `${at}, by expiry` : `${at}, event ${position} by ${actor}`;
+
+type Checked = Result<"audit.explain">;
+
+const verdictLine = ({ allowed, reason, resolved_path }: Checked): string =>
+  allowed ? `allowed${resolved_path ? `, at ${resolved_path}` : ""}` : `denied: ${reason}`;
+
+const linkLines = ({ holds, summary: text, event, remedy }: NonNullable<Checked["explanation"]>[number]): string[] => [
+  `${holds ? "ok  " : "FAIL"} ${text}`,
+  ...(event ? [`     since ${stampText(event)}`] : []),
+  ...(remedy ? [`     to allow it: ${remedy}`] : []),
+];
+
+export const explanation: Formats<Checked> = {
+  render: (checked) => [
+    verdictLine(checked),
+    ...(checked.explanation ? ["", ...checked.explanation.flatMap(linkLines)] : []),
+  ],
+  csv: ({ explanation: links = [] }) =>
+    csvLines(
+      ["kind", "subject", "holds", "summary", "position", "at", "actor", "remedy"],
+      links.map((link) => ({ ...link, ...link.event })),
+    ),
+  mermaid: ({ explanation: links = [] }) =>
+    flowchart(
+      links.map((link, index) => ({ id: String(index), parent: String(index - 1), link })),
+      ({ link }) => linkLines(link).map((line) => line.trim()),
+    ),
+};
+
+export const whoCan: Formats<Result<"audit.who_can">> = {
+  render({ items }) {
+    const ranged = items.some((row) => row.since ?? row.until);
+    const rows = items.map((row) => [
+      holderText(row),
+      row.data_root,
+      ...(ranged ? [row.since ? stampText(row.since) : "the start", row.until ? stampText(row.until) : "the end"] : []),
+      row.conditions.map(conditionsText).join("; or ") || null,
+    ]);
+    return table(["HOLDER", "VIEW", ...(ranged ? ["FROM", "UNTIL"] : []), "CONDITIONS"], rows, "Nobody.");
+  },
+  csv: ({ items }) =>
+    csvLines(
+      ["holder", "kind", "name", "data_root", "conditions", "since", "since_position", "until", "until_position"],
+      items.map(({ since, until, ...row }) => ({
+        ...row,
+        since: since?.at,
+        since_position: since?.position,
+        until: until?.at,
+        until_position: until?.position,
+      })),
+    ),
+};
+
+export const diff: Formats<Result<"audit.diff">> = {
+  render: ({ items }) =>
+    table(
+      ["CHANGE", "HOLDER", "RIGHT", "ON", "EVENT"],
+      items.map((row) => [row.change, ...factCells(row), `${row.event.type} ${stampText(row.event)}`]),
+      "No change.",
+    ),
+  csv: ({ items }) =>
+    csvLines(
+      [
+        "change",
+        "holder",
+        "kind",
+        "name",
+        "right",
+        "resource",
+        "operation",
+        "data_root",
+        "conditions",
+        "type",
+        "position",
+        "at",
+        "actor",
+      ],
+      items.map((row) => ({ ...row, ...row.event })),
+    ),
+};
+
+type Traced = Result<"audit.trace">["items"][number];
+
+const tracedLines = ({ event, status, live }: Traced): string[] => [
+  `${event.type} ${summary(event)}`,
+  `${stampText(event)}${status ? `; ${live ? "STILL" : "now"} ${status}` : ""}`,
+];
+
+export const trace: Formats<Result<"audit.trace">> = {
+  render: ({ items, live }) => [
+    ...tree(items, tracedLines),
+    "",
+    `${counted(items.length, "event")}; ${live} still active or running.`,
+  ],
+  csv: ({ items }) =>
+    csvLines(
+      ["position", "at", "actor", "type", "kind", "id", "parent", "status", "live", "summary"],
+      items.map((row) => ({ ...row.event, ...row, summary: summary(row.event) })),
+    ),
+  mermaid: ({ items }) => flowchart(items, tracedLines),
+};
+
+export const unused: Formats<Result<"audit.unused">> = {
+  render: ({ items, caveat }) => [
+    ...table(
+      ["HOLDER", "RESOURCE", "UNUSED", "UNUSED DELEGATION", "USED UNDER", "WOULD HAVE SUFFICED"],
+      items.map((row) => [
+        holderText(row),
+        row.slot === null ? row.resource : `${row.resource} (${row.slot})`,
+        names(row.unused_operations),
+        names(row.unused_delegation),
+        row.used_under,
+        row.sufficient ? grantLine({ resource: row.resource, ...row.sufficient }) : "no grant",
+      ]),
+      "Every grant was used in full.",
+    ),
+    "",
+    caveat,
+  ],
+  csv: ({ items, caveat }) =>
+    csvLines(
+      [
+        "holder",
+        "kind",
+        "name",
+        "resource",
+        "slot",
+        "granted_at",
+        "unused_operations",
+        "unused_delegation",
+        "used_under",
+        "sufficient",
+        "caveat",
+      ],
+      items.map((row) => ({ ...row, caveat })),
+    ),
+};

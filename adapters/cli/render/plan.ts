@@ -1,0 +1,72 @@
+// What a change would do: a plan, and a dry run.
+import type { Result } from "../../client/client.js";
+import type { Formats } from "../formats.js";
+import { factCells, holderText } from "./audit.js";
+import { changeLines } from "./config.js";
+import { csvLines } from "./csv.js";
+import { usesLine } from "./jobs.js";
+import { columns } from "./layout.js";
+
+type Plan = Result<"config.plan">;
+type Row = Plan["items"][number];
+export type Preview = NonNullable<Result<"scope.revoke">["dry_run"]>;
+
+const section = (title: string, rows: readonly (readonly (string | null)[])[]): string[] =>
+  rows.length === 0 ? [] : ["", `${title} (${rows.length}):`, ...columns(rows).map((line) => `  ${line}`)];
+
+const effectLines = ({ closes, changes }: Omit<Preview, "complete">): string[] => [
+  ...section(
+    "Would close for good",
+    closes.map((row) => [holderText(row), row.origin === row.holder ? (row.reason ?? "") : `with ${row.origin}`]),
+  ),
+  ...section(
+    "Would be gained and lost",
+    changes.map((row) => [row.change, ...factCells(row)]),
+  ),
+];
+
+export const previewLines = (preview: Preview): string[] => [
+  "This is a dry run. The command would succeed, and nothing was changed.",
+  ...effectLines(preview),
+  ...(preview.complete ? [] : ["", "There are more than are shown."]),
+];
+
+function flat({ effect, closes, changes, refuses }: Row) {
+  const job = refuses && { ...refuses, ...refuses.use, position: refuses.event.position };
+  return { effect: changes?.change ?? effect, ...closes, ...changes, ...job };
+}
+
+export const plan: Formats<Plan> = {
+  render(result) {
+    const of = <Key extends Row["effect"]>(key: Key) =>
+      result.items.flatMap((row) => (row[key] ? [row[key]] : [])) as NonNullable<Row[Key]>[];
+    return [
+      result.changed ? "Applying this file would change:" : "The log already holds this configuration.",
+      ...changeLines(result),
+      ...effectLines({ closes: of("closes"), changes: of("changes") }),
+      ...section(
+        "Past admissions that it would have refused",
+        of("refuses").map((row) => [row.event.at, row.job, holderText(row), usesLine([row.use])]),
+      ),
+      ...(result.closed === 0 ? ["", "No scope would close."] : []),
+    ];
+  },
+  csv: ({ items }) =>
+    csvLines(
+      [
+        "effect",
+        "holder",
+        "kind",
+        "name",
+        "right",
+        "resource",
+        "operation",
+        "data_root",
+        "conditions",
+        "job",
+        "position",
+        "reason",
+      ],
+      items.map(flat),
+    ),
+};

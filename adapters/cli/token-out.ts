@@ -1,0 +1,38 @@
+// Where a new token goes: to the file that --token-out names, or else to the screen.
+import { accessSync, constants, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { messageOf } from "../../domain/refusal.js";
+import { usageError } from "./output.js";
+import type { Session } from "./session.js";
+
+interface Minted {
+  token?: string | null;
+  readonly operator?: unknown;
+}
+
+/** A token is shown once, so its file is checked before there is a token to lose. */
+export function requireWritable(path: string): void {
+  try {
+    if (path === "" || statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+      throw new Error("it is not a file");
+    accessSync(dirname(path), constants.W_OK);
+  } catch (error) {
+    throw usageError(`cannot write the token to ${path}: ${messageOf(error)}`);
+  }
+}
+
+export async function keepToken({ workspace }: Session, result: Minted, tokenOut: string | undefined): Promise<void> {
+  const firstOperator = workspace && result.operator === workspace.engine.state.policy.operators[0];
+  if (!result.token || (tokenOut === undefined && !firstOperator)) return;
+  const { operatorTokenFile, saveToken } = await import("../operator-token.js");
+  // Left stale, that file would make the next `serve` rotate this token away.
+  if (firstOperator) await saveToken(operatorTokenFile(workspace), result.token);
+  if (tokenOut === undefined) return;
+  await saveToken(tokenOut, result.token);
+  delete result.token;
+}
+
+export function tokenLines({ token }: Minted, tokenOut: string | undefined): string[] {
+  if (token) return ["", "Its token, which is shown only once:", token];
+  return tokenOut === undefined ? [] : ["", `Its token is in ${tokenOut}`];
+}

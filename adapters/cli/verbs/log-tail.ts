@@ -1,0 +1,33 @@
+import { exhaustMap, lastValueFrom, timer } from "rxjs";
+import { entriesBetween } from "../../../commands/reading.js";
+import { EMPTY_LOG, eventOf, LogDamage, type Tip, unseal } from "../../../domain/chain.js";
+import type { Position } from "../../../domain/name.js";
+import { lineOf } from "../../../replay/export-format.js";
+import { withLog } from "../log-reader.js";
+import { print } from "../output.js";
+import { eventLine } from "../render/events.js";
+import type { GlobalOptions } from "../session.js";
+
+const POLL_MS = 200;
+
+export const run = (options: GlobalOptions & { lines: number; follow?: boolean }): Promise<void> =>
+  withLog(options, "log tail", async ({ log }) => {
+    const start = (await log.head()).position - options.lines;
+    const [before] = start > 0 ? await log.read((start - 1) as Position, 1) : [];
+    let tip: Tip = before ? eventOf(before) : EMPTY_LOG;
+
+    async function printNews(): Promise<void> {
+      const { position } = await log.head();
+      if (position < tip.position)
+        throw new LogDamage(position + 1, `the log ends before it, but had reached ${tip.position}`);
+      for await (const entries of entriesBetween(log, tip.position, position)) {
+        const lines = entries.map((entry) => {
+          const event = unseal(tip, entry);
+          tip = event;
+          return options.json ? lineOf(entry) : eventLine(event);
+        });
+        await print(lines);
+      }
+    }
+    await (options.follow ? lastValueFrom(timer(0, POLL_MS).pipe(exhaustMap(printNews))) : printNews());
+  });

@@ -1,0 +1,23 @@
+import { orThrow } from "../../../domain/refusal.js";
+import type { Result } from "../../client/client.js";
+import { readText, readWorkspaceFile } from "../../workspace-file.js";
+import { fetchWhole } from "../fetch.js";
+import { printResult } from "../formats.js";
+import { plan } from "../render/plan.js";
+import { type GlobalOptions, withSession } from "../session.js";
+
+export async function run(
+  options: GlobalOptions & { failOnClose?: boolean; at?: unknown },
+  path?: string,
+): Promise<void> {
+  // Read here first, so that its faults bear its name.
+  if (path !== undefined) orThrow(readWorkspaceFile(path));
+  const text = path === undefined ? undefined : orThrow(readText(path));
+  const result = await withSession(
+    options,
+    (session) => fetchWhole<Result<"config.plan">>(session, "config.plan", { text, at: options.at }),
+    { reading: true },
+  );
+  await printResult(options, plan, result);
+  if (options.failOnClose && result.closed > 0) process.exitCode = 1;
+}

@@ -1,0 +1,46 @@
+// The workspace file as the engine sees it.
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import * as E from "fp-ts/lib/Either.js";
+import type { LoadedWorkspace, WorkspaceSource } from "../commands/ports.js";
+import { digest } from "../domain/digest.js";
+import { refuse } from "../domain/refusal.js";
+import type { Workspace } from "../domain/workspace.js";
+import { parseWorkspace, readWorkspaceFile, type WorkspaceFile } from "./workspace-file.js";
+
+const located = ({ resources, policy }: Workspace, location: string | null): LoadedWorkspace => ({
+  resources,
+  policy: { ...policy, location },
+});
+
+function loaded(file: WorkspaceFile): LoadedWorkspace {
+  const directory = existsSync(file.stateDirectory) ? realpathSync(file.stateDirectory) : file.stateDirectory;
+  return located(file, digest([file.path, directory]));
+}
+
+export function sourceOf(given: string, opened: WorkspaceFile): WorkspaceSource {
+  const path = resolve(given);
+  let current = loaded(opened);
+  return {
+    current: () => current,
+    preview: (text) => E.map(loaded)(readWorkspaceFile(path, text)),
+    reload: () =>
+      E.flatMap(readWorkspaceFile(path), (file) => {
+        const fixed = { workspace: "name", state: "stateDirectory", log: "log" } as const;
+        const [key] = Object.entries(fixed).find(([, field]) => file[field] !== opened[field]) ?? [];
+        if (key) return refuse("invalid_request", `${path}: ${key} has changed, which needs a restart`);
+        current = loaded(file);
+        return E.right(current);
+      }),
+  };
+}
+
+const noFile = () => refuse("invalid_request", "an export comes with no workspace file, so name one");
+
+/** For an exported log. */
+export const detachedSource: WorkspaceSource = {
+  current: () => undefined,
+  preview: (text) =>
+    text === undefined ? noFile() : E.map((file: Workspace) => located(file, null))(parseWorkspace("text", text)),
+  reload: noFile,
+};

@@ -1,0 +1,39 @@
+// One query on a state: authenticate, go back in time if asked, and answer.
+import * as E from "fp-ts/lib/Either.js";
+import type { Point } from "../../domain/point.js";
+import type { Outcome } from "../../domain/refusal.js";
+import type { State } from "../../projections/state.js";
+import { admit, type Credential, type Identity, identify } from "../caller.js";
+import type { QueryPorts } from "../ports.js";
+import type { Arguments, QueryRequest } from "../request.js";
+
+/** The caller in a past state. The power to observe is today's, and the run may not have existed then. */
+function visitor(then: State, who: Identity): Identity {
+  if (who.kind !== "scope") return who;
+  return {
+    kind: "scope",
+    observing: true,
+    scope: then.scopes.get(who.scope.id) ?? { ...who.scope, expiresWith: null },
+  };
+}
+
+export async function answer(
+  present: State,
+  request: QueryRequest,
+  credential: Credential,
+  args: Arguments,
+  ports: QueryPorts,
+): Promise<Outcome<Arguments>> {
+  const identified = E.flatMap(identify(present, credential), (who) => admit(present, who, request));
+  if (E.isLeft(identified)) return identified;
+  let [state, caller] = [present, identified.right];
+  if (args.at !== undefined) {
+    const observer = admit(present, caller, { name: `${request.name} with at`, callers: "observe" });
+    if (E.isLeft(observer)) return observer;
+    state = await ports.history.stateAt(await ports.history.resolve(args.at as Point));
+    caller = visitor(state, caller);
+  }
+  const { position } = state.tip;
+  const result = await request.answer(state, { caller, args }, ports);
+  return E.isLeft(result) ? result : E.right({ ...result.right, position: result.right.position ?? position });
+}

@@ -1,0 +1,27 @@
+import { liveRequests } from "../commands/catalogue.js";
+import type { Request } from "../commands/request.js";
+import { diff } from "./requests/diff.js";
+import { explain } from "./requests/explain.js";
+import { configPlan } from "./requests/plan.js";
+import { checkpoint, verify } from "./requests/proof.js";
+import { trace } from "./requests/trace.js";
+import { unused } from "./requests/unused.js";
+import { whoCan } from "./requests/who-can.js";
+
+/** Every request that Ambit answers. */
+export const catalogue = [
+  ...liveRequests,
+  explain,
+  whoCan,
+  diff,
+  trace,
+  unused,
+  configPlan,
+  verify,
+  checkpoint,
+] as const;
+
+export const requests: ReadonlyMap<string, Request> = new Map(catalogue.map((request) => [request.name, request]));
+
+/** Those that a server offers. */
+export const servedRequests: readonly Request[] = catalogue.filter((request) => request.callers !== "local");

@@ -1,0 +1,90 @@
+// The state at any past moment.
+import type { History, LogReader, Moment } from "../commands/ports.js";
+import { entriesBetween } from "../commands/reading.js";
+import { eventOf, LogDamage } from "../domain/chain.js";
+import { EPOCH, type Instant, instantAt, later } from "../domain/instant.js";
+import type { Position } from "../domain/name.js";
+import type { Point } from "../domain/point.js";
+import { AmbitError, messageOf } from "../domain/refusal.js";
+import { absorb } from "../projections/evolve.js";
+import { emptyState, overlay, type State } from "../projections/state.js";
+import { lapses } from "./lapses.js";
+
+/** A stretch shorter than this is replayed for each question, and not kept. */
+const SHORTEST_LAYER = 64;
+const MOST_LAYERS = 24;
+const FORGET_AFTER_MS = 600_000;
+
+/**
+ * Keeps a stack of states, each an overlay on the one before and never changed again. A replay leaves one at each
+ * halving of the way to its goal, so the next question costs about as much as its distance from the last one.
+ */
+export class Replayer implements History {
+  #layers: State[] = [];
+  #turn: Promise<unknown> = Promise.resolve();
+  #forgetting: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly log: LogReader,
+    private readonly clock: () => number,
+  ) {}
+
+  async #timeOf(position: number): Promise<Instant> {
+    if (position === 0) return EPOCH;
+    const [entry] = await this.log.read((position - 1) as Position, 1);
+    if (entry?.position !== position) throw new LogDamage(position, "the event is missing");
+    try {
+      return eventOf(entry).at;
+    } catch (error) {
+      throw new LogDamage(position, messageOf(error));
+    }
+  }
+
+  async resolve(point?: Point): Promise<Moment> {
+    const { position: head } = await this.log.head();
+    if (point === undefined) return { position: head, at: later(instantAt(this.clock()), await this.#timeOf(head)) };
+    if (typeof point === "number") {
+      if (point <= head) return { position: point, at: await this.#timeOf(point) };
+      throw new AmbitError({
+        code: "invalid_request",
+        message: `position ${point} is past the end of the log, which is at ${head}`,
+      });
+    }
+    let [low, high]: [number, number] = [0, head];
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if ((await this.#timeOf(middle)) <= point) low = middle;
+      else high = middle - 1;
+    }
+    return { position: low as Position, at: point };
+  }
+
+  stateAt({ position, at }: Moment): Promise<State> {
+    // One replay at a time, so that questions asked together share it.
+    const built = this.#turn.then(() => this.#replayTo(position));
+    this.#turn = built.catch(() => {});
+    return built.then((state) => {
+      Array.from(lapses(state, at));
+      return state;
+    });
+  }
+
+  async #replayTo(goal: Position): Promise<State> {
+    clearTimeout(this.#forgetting);
+    this.#forgetting = setTimeout(() => (this.#layers = []), FORGET_AFTER_MS).unref();
+    const layers = this.#layers.filter((layer) => layer.tip.position <= goal);
+    if (layers.length >= MOST_LAYERS) layers.length = MOST_LAYERS / 2;
+    this.#layers = layers;
+    for (;;) {
+      const top = layers.at(-1);
+      const state = top ? overlay(top) : emptyState();
+      const half = (goal - state.tip.position) >> 1;
+      const end = half < SHORTEST_LAYER ? goal : ((state.tip.position + half) as Position);
+      for await (const entries of entriesBetween(this.log, state.tip.position, end)) {
+        for (const entry of entries) absorb(state, entry);
+      }
+      if (end === goal) return state;
+      layers.push(state);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+import { query } from "../../commands/request.js";
+import { about, checked, explanationField } from "../../commands/requests/access.js";
+import { useFields } from "../../domain/use.js";
+import { verdictFields } from "../../projections/permissions.js";
+
+export const explain = query({
+  name: "audit.explain",
+  description: "Show why an operation is allowed or denied, link by link",
+  callers: "holders",
+  required: useFields.required,
+  optional: { ...useFields.optional, ...about },
+  result: verdictFields.required,
+  resultMayHave: { ...verdictFields.optional, ...explanationField },
+  example: { resource: "inputs", operation: "data.read", path: "notes.txt", scope: "SCOPE_ID" },
+  answer: (state, { caller, args }) => checked(state, { caller, args: { ...args, explain: true } }),
+});

@@ -1,0 +1,105 @@
+import * as E from "fp-ts/lib/Either.js";
+import { pageArgs, pageOf } from "../../commands/page.js";
+import type { Moment, QueryPorts } from "../../commands/ports.js";
+import { query } from "../../commands/request.js";
+import { boolean, described, integer, list, oneOf, string, struct, text } from "../../domain/codec.js";
+import { digest } from "../../domain/digest.js";
+import { type Event, Stamp, stampOf } from "../../domain/event.js";
+import { limits } from "../../domain/limits.js";
+import { following, JobId, START, SYSTEM } from "../../domain/name.js";
+import { type Policy, ResourceChange, resourceChanges, samePolicy, settingChanges } from "../../domain/policy.js";
+import { Use } from "../../domain/use.js";
+import { Change, Closing, effectsOf } from "../../projections/effects.js";
+import { fold } from "../../projections/evolve.js";
+import { holderFields, labelOf } from "../../projections/holders.js";
+import { evaluate, type Holder, holderOf } from "../../projections/permissions.js";
+import { arrange } from "../../projections/policy.js";
+import { overlay } from "../../projections/state.js";
+import { report } from "../report.js";
+import { walk } from "../walk.js";
+
+const Refused = struct({ ...holderFields, job: JobId, use: Use, reason: string, event: Stamp });
+
+/** The jobs that `policy` would have refused, had it been in force all along with everything else as it was. */
+async function refusedUnder(policy: Policy, ports: QueryPorts, to: Moment) {
+  const state = await ports.history.stateAt(await ports.history.resolve(START));
+  // It shares the tables of `state`, and so moves on with it.
+  const supposed = { ...state, policy: { ...state.policy, ...arrange(policy) } };
+  const refused = [];
+  for await (const event of walk(ports, state, to)) {
+    if (event.type !== "JobAdmitted") continue;
+    const { id: job, scope, uses } = event.data;
+    const holder: Holder = scope === null ? { kind: "operator" } : holderOf(state.scopes.require(scope));
+    const use = uses.find((each) => !evaluate(supposed, holder, each).allowed);
+    if (use)
+      refused.push({
+        ...labelOf(event.actor, holder),
+        job,
+        use,
+        reason: evaluate(supposed, holder, use).reason,
+        event: stampOf(event),
+      });
+  }
+  return refused;
+}
+
+export const configPlan = query({
+  name: "config.plan",
+  description: "Show what applying a workspace file would do, and change nothing",
+  callers: "observe",
+  optional: {
+    text: described(text(limits.workspaceFileBytes), "The file's content; by default the server reads its own file"),
+    ...pageArgs,
+  },
+  result: {
+    changed: boolean,
+    resources: list(ResourceChange),
+    settings: list(string),
+    closed: described(integer(0), "How many scopes would close for good"),
+    ...pageOf(
+      struct(
+        { effect: oneOf(["closes", "changes", "refuses"], "an effect") },
+        {
+          closes: Closing,
+          changes: Change,
+          refuses: described(Refused, "A past admission that would have been refused"),
+        },
+      ),
+    ),
+  },
+  example: {},
+  answer(_state, { args }, ports) {
+    const file = ports.workspace.preview(args.text);
+    if (E.isLeft(file)) return file;
+    const question = { ...args, text: digest(file.right.policy) };
+    return report("config.plan", question, ports, async (moment) => {
+      const before = await ports.history.stateAt(moment);
+      const { source } = before.policy;
+      // A plan made from an export has no place of its own, and takes the workspace to stay where it is.
+      const policy = { ...file.right.policy, location: file.right.policy.location ?? source?.location ?? null };
+      const event: Event = {
+        type: "ConfigApplied",
+        data: policy,
+        position: following(moment.position),
+        at: moment.at,
+        actor: SYSTEM,
+        hash: "",
+      };
+      const after = overlay(before);
+      fold(after, event);
+      const { closes, changes } = effectsOf(before, after, event);
+      const refused = await refusedUnder(policy, ports, moment);
+      return {
+        changed: !samePolicy(source, policy),
+        resources: resourceChanges(source, policy),
+        settings: settingChanges(source, policy),
+        closed: closes.length,
+        items: [
+          ...closes.map((row) => ({ effect: "closes", closes: row }) as const),
+          ...changes.map((row) => ({ effect: "changes", changes: row }) as const),
+          ...refused.map((row) => ({ effect: "refuses", refuses: row }) as const),
+        ],
+      };
+    });
+  },
+});

@@ -1,0 +1,68 @@
+import { pageArgs, pageOf } from "../../commands/page.js";
+import { entriesBetween } from "../../commands/reading.js";
+import { query } from "../../commands/request.js";
+import { eventOf } from "../../domain/chain.js";
+import { boolean, described, integer, nullable, oneOf, string, struct } from "../../domain/codec.js";
+import { EventEnvelope } from "../../domain/event.js";
+import { isPrincipal, type JobId, Name, type RecordId, type ScopeId, START } from "../../domain/name.js";
+import { AmbitError } from "../../domain/refusal.js";
+import { hashToken, isToken } from "../../domain/token.js";
+import { statusOf } from "../../projections/scopes.js";
+import type { State } from "../../projections/state.js";
+import { type Consequence, Tracer } from "../consequences.js";
+import { report } from "../report.js";
+
+/** What a consequence is, and how it stands in `state`. */
+function standing(state: State, { id, event }: Consequence) {
+  const [scope, job] = [state.scopes.get(id as ScopeId), state.jobs.get(id as JobId)];
+  if (scope) return { kind: "scope", status: statusOf(scope), live: !scope.closure } as const;
+  if (job) return { kind: "job", status: job.status, live: job.status === "admitted" } as const;
+  if (state.records.get(id as RecordId)) return { kind: "record", status: null, live: false } as const;
+  if (event.type === "RequestDenied" || event.type === "DenialsCounted")
+    return { kind: "refusal", status: null, live: false } as const;
+  const grant = state.grants.get(event.position);
+  if (grant) return { kind: "grant", status: grant.status, live: grant.status === "active" } as const;
+  const leased =
+    event.type === "RecordLeased" && state.records.require(event.data.id).delivery.lease?.id === event.data.lease;
+  return { kind: "other", status: leased ? "leased" : null, live: leased } as const;
+}
+
+export const trace = query({
+  name: "audit.trace",
+  description: "List everything that a scope, a principal, a record or a leaked token led to",
+  callers: "observe",
+  required: { id: described(Name, "An id, a principal's or an operator's name, or a token") },
+  optional: pageArgs,
+  result: {
+    ...pageOf(
+      struct({
+        id: string,
+        parent: nullable(string),
+        kind: oneOf(["scope", "job", "record", "refusal", "grant", "other"], "a kind of consequence"),
+        status: nullable(string),
+        live: boolean,
+        event: EventEnvelope,
+      }),
+    ),
+    live: described(integer(0), "How many of them are still active or running"),
+  },
+  example: { id: "SCOPE_ID" },
+  answer: (_state, { args }, ports) =>
+    report("audit.trace", args, ports, async (moment) => {
+      const state = await ports.history.stateAt(moment);
+      const tracer = new Tracer(isToken(args.id) ? { tokenHash: hashToken(args.id) } : { id: args.id });
+      for await (const entries of entriesBetween(ports.log, START, moment.position)) {
+        for (const entry of entries) tracer.take(eventOf(entry));
+      }
+      const known = isPrincipal(args.id) && (state.principals.get(args.id) || state.policy.operators.includes(args.id));
+      if (tracer.found.length === 0 && !known) {
+        throw new AmbitError({
+          code: "not_found",
+          message: "this log has no such scope, principal, record or token",
+          field: "id",
+        });
+      }
+      const items = tracer.found.map((consequence) => ({ ...consequence, ...standing(state, consequence) }));
+      return { items, live: items.filter((item) => item.live).length };
+    }),
+});

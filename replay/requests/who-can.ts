@@ -1,0 +1,100 @@
+import { pageArgs, pageOf } from "../../commands/page.js";
+import { query } from "../../commands/request.js";
+import { described, list, nullable, string, struct } from "../../domain/codec.js";
+import { Stamp, stampOf } from "../../domain/event.js";
+import { START } from "../../domain/name.js";
+import { Point } from "../../domain/point.js";
+import { AmbitError } from "../../domain/refusal.js";
+import { quote, suggest } from "../../domain/suggestion.js";
+import { type Use, useFields } from "../../domain/use.js";
+import { Path, pathInView } from "../../domain/view.js";
+import { keyed } from "../../projections/effects.js";
+import { findHolder, holderFields, labelOf } from "../../projections/holders.js";
+import { describeConditions, Requirements } from "../../projections/permission-rows.js";
+import { accessTo, judge } from "../../projections/permissions.js";
+import type { AppliedPolicy } from "../../projections/policy.js";
+import type { State } from "../../projections/state.js";
+import { report, stretchOf } from "../report.js";
+import { track } from "../walk.js";
+
+/** The holder's row, if it can. Unless the use describes a record or a call, conditions are reported and not tested. */
+function ability(state: State, name: string, use: Use) {
+  const [holder, resource] = [findHolder(state, name), state.policy.resources.get(use.resource)];
+  if (!holder || !resource) return [];
+  const access = accessTo(state, holder, resource);
+  const path =
+    use.path === undefined || resource.views === null
+      ? use.path
+      : pathInView(resource.views, access.view, use.operation, use.path);
+  if (path === null) return [];
+  const { allowed, reason } = judge(access, resource, { ...use, path });
+  const describesCase = (use.attributes ?? use.author ?? use.labels) !== undefined;
+  if (!allowed && (describesCase || reason !== "condition_failed")) return [];
+  const ways = access.use
+    .filter((permit) => permit.operations.includes(use.operation))
+    .map((permit) => permit.conditions);
+  const conditions = ways.some((way) => way.length === 0) ? [] : ways.map(describeConditions);
+  return [{ ...labelOf(name, holder), data_root: access.view.root || null, conditions }];
+}
+
+/** "Nobody" must not be the answer to a typing mistake. */
+function requireDeclared(latest: AppliedPolicy, { resource, operation }: Use): void {
+  for (let policy: AppliedPolicy | null = latest; policy; policy = policy.previous) {
+    if (policy.resources.get(resource)?.operations.includes(operation)) return;
+  }
+  const operations = latest.resources.get(resource)?.operations;
+  const hint = operations ? suggest(operation, operations) : suggest(resource, [...latest.resources.keys()]);
+  throw new AmbitError({
+    code: "invalid_request",
+    message: `no policy ever had ${quote(operation)} on ${quote(resource)}`,
+    hint,
+  });
+}
+
+export const whoCan = query({
+  name: "audit.who_can",
+  description: "List who can use an operation: now, at a point, or at any time in a range",
+  callers: "observe",
+  required: useFields.required,
+  optional: {
+    ...useFields.optional,
+    path: described(Path, "A path from the resource's root"),
+    from: described(Point, "The start of a range"),
+    to: described(Point, "Its end; by default, now"),
+    ...pageArgs,
+  },
+  result: pageOf(
+    struct({
+      ...holderFields,
+      data_root: nullable(string),
+      conditions: described(list(Requirements), "One of these must hold; empty if nothing is required"),
+      since: described(nullable(Stamp), "Null if it could already at the start"),
+      until: described(nullable(Stamp), "Null if it still could at the end"),
+    }),
+  ),
+  example: { resource: "inputs", operation: "data.read", path: "reports/q3.csv", from: 0 },
+  answer(state, { args }, ports) {
+    if (args.at === undefined) requireDeclared(state.policy, args);
+    return report("audit.who_can", args, ports, async (moment) => {
+      const ranged = args.from !== undefined || args.to !== undefined;
+      const stretch = ranged
+        ? await stretchOf(ports, args.from ?? START, args.to, moment)
+        : { from: moment, to: moment };
+      type Row = ReturnType<typeof ability>[number] & { since: Stamp | null; until: Stamp | null };
+      const [items, open] = [[] as Row[], new Map<string, Row>()];
+      await track(ports, stretch, {
+        view: (then, holder) => keyed(ability(then, holder, args)),
+        gained(key, row, event) {
+          const interval = { ...row, since: event ? stampOf(event) : null, until: null };
+          items.push(interval);
+          open.set(key, interval);
+        },
+        lost(key, _row, event) {
+          (open.get(key) as Row).until = stampOf(event);
+          open.delete(key);
+        },
+      });
+      return { items };
+    });
+  },
+});
