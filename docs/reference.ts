@@ -2,12 +2,12 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { callerRules } from "../commands/caller.js";
-import { catalogue } from "../commands/catalogue.js";
 import type { Request } from "../commands/request.js";
 import type { Schema } from "../domain/codec.js";
+import { catalogue } from "../replay/catalogue.js";
 
 /** These are explained once, in api.md. */
-const SHARED = ["idempotency_key", "limit", "cursor", "position", "replayed"];
+const SHARED = ["idempotency_key", "dry_run", "at", "limit", "cursor", "position", "replayed"];
 
 function typeOf(schema: Schema): string {
   if (schema.enum) return schema.enum.length > 6 ? "string" : schema.enum.map((choice) => `"${choice}"`).join(" or ");
@@ -42,7 +42,7 @@ export const referencePage = (): string =>
     "# Requests",
     "",
     "`npm run docs` writes this page from the request catalogue. [API](api.md) covers what all requests share:",
-    "transports, refusals, `idempotency_key`, paging and `position`. A `?` marks what is optional.",
+    "transports, refusals, `idempotency_key`, `dry_run`, `at`, paging and `position`. A `?` marks what is optional.",
     "",
     ...catalogue.flatMap(section),
   ].join("\n");
