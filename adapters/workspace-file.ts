@@ -18,7 +18,10 @@ const MOST_FAULTS = 100;
 
 export function readText(path: string): Outcome<string> {
   try {
-    if (statSync(path).size > limits.workspaceFileBytes) {
+    const found = statSync(path);
+    // A pipe or a device has no size to hold against the limit, and reading one may never end.
+    if (!found.isFile()) throw new Error("it is not a file");
+    if (found.size > limits.workspaceFileBytes) {
       return refuse("too_large", `${path} is larger than the limit of ${limits.workspaceFileBytes / 1024} KiB`);
     }
     return E.right(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)));

@@ -2,7 +2,7 @@
 
 import * as E from "fp-ts/lib/Either.js";
 import * as t from "io-ts";
-import { at, type Codec, dictionary, list, object, oneOf, refine, struct, text } from "./codec.js";
+import { anything, at, type Codec, dictionary, list, object, oneOf, refine, struct, text } from "./codec.js";
 import { digest } from "./digest.js";
 import { type Fault, fail, faultsOf } from "./fault.js";
 import { DEFAULT_LIFETIME, lifetimeFields, lifetimeProblem } from "./lifetime.js";
@@ -37,15 +37,24 @@ const optionCodecs = new Map(
   }),
 );
 
+/** For a resource whose provider is missing or unknown, so that a misspelt key is still pointed out. */
+const AnyOptions = struct(
+  { provider: Provider },
+  Object.fromEntries(
+    [...optionCodecs.values()]
+      .flatMap(({ schema }) => Object.keys(schema.properties ?? {}))
+      .filter((key) => key !== "provider")
+      .map((key) => [key, anything]),
+  ),
+);
+
 function mcpProblem({ command, args, env, url, headers }: Readonly<Record<string, unknown>>): string | undefined {
   const fits = url === undefined ? command !== undefined && !headers : !command && !args && !env;
   return fits ? undefined : "needs either command (with args and env) or url (with headers)";
 }
 
 const Resource: Codec<ResourceOptions> = refine(object, (options, context) => {
-  const checked =
-    optionCodecs.get(options.provider)?.validate(options, context) ??
-    Provider.validate(options.provider, at(context, "provider"));
+  const checked = (optionCodecs.get(options.provider) ?? AnyOptions).validate(options, context);
   if (E.isLeft(checked)) return checked;
   const problem = options.provider === "mcp" ? mcpProblem(options) : undefined;
   return problem === undefined ? t.success(options as ResourceOptions) : fail(context, problem);

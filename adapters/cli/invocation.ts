@@ -7,7 +7,8 @@ const userDirectory = (): string => (process.env.npm_command && process.env.INIT
 
 export function pathWord(path: string): string {
   const near = relative(userDirectory(), resolve(path));
-  return shellWord(near.startsWith("..") ? resolve(path) : near);
+  // A leading dash would be read as a flag.
+  return shellWord(/^(\.\.|-)/.test(near) ? resolve(path) : near);
 }
 
 function program(): string {
@@ -18,6 +19,7 @@ function program(): string {
 }
 
 export function invocation(config?: string): string {
-  if (config === undefined || pathWord(config) === "ambit.yaml") return program();
+  if (config === undefined) return program();
+  if (pathWord(config) === "ambit.yaml" && process.env.AMBIT_CONFIG === undefined) return program();
   return `${program()} --config ${pathWord(config)}`;
 }

@@ -15,9 +15,11 @@ export function nextSteps(workspace: OpenWorkspace, url: string): string[] {
     const operation = operationsIn(resource.ceiling.delegate)[0] as string;
     const grant = shellWord(JSON.stringify({ resource: resource.name, operations: [operation] }));
     const token = pathWord(join(file.stateDirectory, "agent.token"));
+    const asked = [resource.name, operation];
+    const check = [...(asked.some((word) => word.startsWith("-")) ? ["--"] : []), ...asked].map(shellWord).join(" ");
     steps.push(
       `${ambit} scope create --name agent --grant ${grant} --expires-in 30m --token-out ${token}`,
-      `${invocation()} --url ${shellWord(url)} --scope-token-file ${token} check ${shellWord(resource.name)} ${shellWord(operation)}`,
+      `${invocation()} --url ${shellWord(url)} --scope-token-file ${token} check ${check}`,
     );
   }
   steps.push(

@@ -13,7 +13,7 @@ interface Minted {
 /** A token is shown once, so its file is checked before there is a token to lose. */
 export function requireWritable(path: string): void {
   try {
-    if (path === "" || statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+    if (path === "" || path.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isFile() === false)
       throw new Error("it is not a file");
     accessSync(dirname(path), constants.W_OK);
   } catch (error) {

@@ -59,7 +59,9 @@ function encode(args: unknown): string {
   try {
     return JSON.stringify(args, (key, value) => refuseLoss(key, value));
   } catch (error) {
-    throw new AmbitError({ code: "invalid_request", message: `the arguments are not JSON: ${messageOf(error)}` });
+    const problem =
+      error instanceof RangeError ? "are too large or too deeply nested" : `are not JSON: ${messageOf(error)}`;
+    throw new AmbitError({ code: "invalid_request", message: `the arguments ${problem}` });
   }
 }
 
