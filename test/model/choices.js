@@ -26,7 +26,7 @@ export const who = fc.record({ among: weighted({ fitting: 40, anyone: 6, closed:
 /** Usually one of the `fitting` holders, for whom the step should succeed. */
 export function holderFor(model, { among, index }, fitting) {
   if (among === "stranger") return STRANGER;
-  const anyone = [OPERATOR, ...model.scopes];
+  const anyone = [OPERATOR, ...model.definitions, ...model.scopes];
   const candidates = { fitting, anyone, closed: anyone.filter((holder) => !isActive(model, holder)) }[among];
   return pick(candidates.length > 0 ? candidates : anyone, index);
 }

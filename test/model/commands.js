@@ -1,4 +1,5 @@
 // The commands of a history. Each has a weight, the choices that are generated for it, and the call that they make.
+
 import fc from "fast-check";
 import {
   activeHolders,
@@ -13,6 +14,7 @@ import {
   withAncestors,
 } from "./choices.js";
 import { maybeEdit, operationsOn, RESOURCES } from "./configs.js";
+import { PRINCIPAL_COMMANDS } from "./principal-commands.js";
 import { STRANGER } from "./reference/answer.js";
 import { accessOf } from "./reference/authority.js";
 import { expiryOf, now, OPERATOR } from "./reference/state.js";
@@ -75,7 +77,7 @@ function grantFrom(model, holder, choices) {
   for (const list of ["operations", "delegation"])
     if (list !== choices.omit) grant[list] = subset(held, choices[list] ?? -1);
   // A root on a resource without views is always refused, so it is tried less often.
-  if (resource !== "billing" || choices.root === ROOTS[0]) grant.data_root = choices.root;
+  if (!["billing", "notes"].includes(resource) || choices.root === ROOTS[0]) grant.data_root = choices.root;
   return grant;
 }
 
@@ -207,10 +209,16 @@ export const anyOf = (table, more) =>
   );
 
 /** There are few keys, so that they collide within a scope and across scopes. */
-export const command = anyOf(COMMANDS, { key: sometimes(30, among("k1", "k2", "k3", "k4")) });
+const keys = ["k1", "k2", "k3", "k4"];
+export const scopeCommand = anyOf(COMMANDS, { key: sometimes(30, among(...keys)) });
+
+const lighter = Object.fromEntries(
+  Object.entries(COMMANDS).map(([kind, entry]) => [kind, { ...entry, weight: entry.weight >> 2 }]),
+);
+export const anyCommand = anyOf({ ...lighter, ...PRINCIPAL_COMMANDS }, { key: sometimes(10, among(...keys)) });
 
 export function callFor(run, choices) {
-  const { caller, name, args } = COMMANDS[choices.kind].call(run, choices);
+  const { caller, name, args } = (COMMANDS[choices.kind] ?? PRINCIPAL_COMMANDS[choices.kind]).call(run, choices);
   // The model gets the arguments as they are on the wire, with nothing undefined.
   const call = { caller, name, args: JSON.parse(JSON.stringify({ idempotency_key: choices.key, ...args })) };
   if (call.args.idempotency_key) run.keyed.push(call);

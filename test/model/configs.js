@@ -1,16 +1,20 @@
 // The workspace that histories start from, and the edits that they make to its file.
+
 import fc from "fast-check";
+import { DECLARED_PATHS } from "./bodies.js";
 import { among, index, sometimes, subset, weighted } from "./choices.js";
 import { permitted, supported } from "./reference/config.js";
 
 const resources = {
   archive: { provider: "s3", bucket: "acme", prefix: "runs" },
-  billing: { provider: "external", operations: ["quote", "refund"] },
+  billing: { provider: "external", operations: ["quote", "refund"], paths: DECLARED_PATHS },
   inputs: { provider: "local", root: "./inputs" },
+  notes: { provider: "records", paths: DECLARED_PATHS },
   results: { provider: "local", root: "./results", properties: { owner: "research" } },
 };
 
 export const RESOURCES = Object.keys(resources);
+export const PRINCIPALS = ["agent:lead", "agent:worker", "human:asker"];
 export const operationsOn = (name) => supported({ resources }, name);
 
 const forEach = (names, value) => Object.fromEntries(names.map((name) => [name, value(name)]));
@@ -18,6 +22,8 @@ const forEach = (names, value) => Object.fromEntries(names.map((name) => [name, 
 export const FIRST_CONFIG = {
   resources,
   delegation: { ...forEach(RESOURCES, operationsOn), inputs: ["data.list", "data.read", "data.stat"] },
+  supervisors: { "agent:lead": { notes: ["put", "query", "take"], inputs: ["data.read"] } },
+  runs: { ttl_seconds: 65, ceiling_seconds: 80 },
 };
 
 const without = (section, name) =>
@@ -42,14 +48,16 @@ const EDITS = {
   delegateNothing: (file) => ({ ...file, delegation: undefined }),
   properties: (file, name, mask) => withOptions(file, name, { properties: { owner: `team-${mask % 2}` } }),
   lockKey: (file, name) => withOptions(file, name, { lock_key: "shared" }),
+  fewerPaths: (file) => (file.resources.notes ? withOptions(file, "notes", { paths: DECLARED_PATHS.slice(1) }) : file),
   respell(file, name) {
     const next = withOptions(file, name, reversed({ lock_key: name, ...file.resources[name] }));
     return { ...next, resources: reversed(next.resources) };
   },
-  remove: (file, name) =>
-    Object.keys(file.resources).length === 1
-      ? file
-      : forEach(["resources", "permissions", "delegation"], (section) => without(file[section], name)),
+  remove(file, name) {
+    if (Object.keys(file.resources).length === 1) return file;
+    const sections = forEach(["resources", "permissions", "delegation"], (section) => without(file[section], name));
+    return { ...file, ...sections, supervisors: { "agent:lead": without(file.supervisors["agent:lead"], name) } };
+  },
   restore: () => FIRST_CONFIG,
 };
 
@@ -62,6 +70,7 @@ const edit = fc.record({
     delegateNothing: 1,
     properties: 2,
     lockKey: 1,
+    fewerPaths: 2,
     respell: 2,
     remove: 2,
   }),

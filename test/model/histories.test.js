@@ -1,4 +1,5 @@
-// Random histories against a reference model. AMBIT_TEST_SEED and AMBIT_TEST_RUNS choose others, or more.
+// Random histories against a reference model. AMBIT_TEST_SEED and AMBIT_TEST_RUNS choose others, or more,
+// and AMBIT_TEST_SHRINK=1 spends a minute on making a failing one smaller.
 // To cover a new request, model it in reference/, generate it in commands.js or ask it in questions.js, and list what
 // it should reach in outcomes.js.
 import assert from "node:assert/strict";
@@ -11,13 +12,13 @@ import { glance, snapshot } from "./questions.js";
 import { OPERATOR } from "./reference/state.js";
 import { assertReplays } from "./replay.js";
 import { Run } from "./run.js";
-import { history, take } from "./steps.js";
+import { histories, take } from "./steps.js";
 
 const test = suite("model");
 
 const USUAL_SEED = 20300101;
 const USUAL_RUNS = 40;
-const REPLAYED_ELSEWHERE = 10;
+const REPLAYED_ELSEWHERE = 5;
 const seed = Number(process.env.AMBIT_TEST_SEED || USUAL_SEED);
 const numRuns = Number(process.env.AMBIT_TEST_RUNS || USUAL_RUNS);
 assert.ok(
@@ -25,9 +26,10 @@ assert.ok(
   "the seed and runs must be whole numbers",
 );
 
-async function play(steps, outcomes) {
+async function play(prepare, steps, outcomes) {
   const run = await Run.start(outcomes);
   try {
+    await prepare?.(run);
     for (const step of steps) await take(run, step);
     // The file may have been edited and not applied, and then a restart would rightly change the answers.
     await run.send({ caller: OPERATOR, name: "config.apply", args: {} });
@@ -56,11 +58,19 @@ async function assertReplaysElsewhere(histories) {
 
 test("on random histories the engine answers as the model does, and replays give what was answered live", async () => {
   const [outcomes, played] = [newOutcomes(), []];
-  const property = fc.asyncProperty(history, async (steps) => {
-    const result = await play(steps, outcomes);
-    if (played.length < REPLAYED_ELSEWHERE) played.push(result);
-  });
-  await fc.assert(property, { seed, numRuns, includeErrorInReport: true });
+  for (const { steps, prepare } of Object.values(histories)) {
+    const enough = played.length + REPLAYED_ELSEWHERE;
+    const property = fc.asyncProperty(steps, async (generated) => {
+      const result = await play(prepare, generated, outcomes);
+      if (played.length < enough) played.push(result);
+    });
+    await fc.assert(property, {
+      seed,
+      numRuns,
+      includeErrorInReport: true,
+      endOnFailure: !process.env.AMBIT_TEST_SHRINK,
+    });
+  }
   await assertReplaysElsewhere(played);
 
   // Another seed, or fewer runs, may miss a rare outcome by chance.

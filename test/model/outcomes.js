@@ -19,6 +19,15 @@ const REFUSALS = {
   "job.cancel": ["not_found"],
   "config.apply": ["not_permitted"],
   check: [...CLOSED, "not_found"],
+  "grant.put": ["not_permitted", "invalid_request"],
+  "grant.retire": ["not_permitted", "not_found"],
+  "run.mint": ["not_permitted", "invalid_token", "revoked"],
+  "run.renew": ["not_permitted", "revoked"],
+  "run.delegate": ["not_permitted", "lease_lost"],
+  "record.put": ["not_permitted", "not_found"],
+  "record.ack": ["not_permitted", "lease_lost"],
+  "record.get": ["not_found"],
+  "record.declassify": ["not_permitted"],
 };
 
 const each = (values, title, test) =>
@@ -45,15 +54,47 @@ const ANSWERS = {
     "with no change": ({ reply }) => !reply.changed,
     "that closes nothing": ({ reply }) => reply.changed && reply.closed === 0,
     "that invalidates": ({ reply }) => reply.closed > 1,
-    "of a removal": ({ model, reply }) => reply.closed > 0 && Object.keys(model.config.resources).length < 4,
+    "of a removal": ({ model, reply }) => reply.closed > 0 && Object.keys(model.config.resources).length < 5,
   },
   "job.settle": {
     "by a closed scope": ({ model, caller }) => !isActive(model, caller),
     "by an ancestor": ({ caller, reply }) => caller !== OPERATOR && caller.id !== reply.job.scope,
   },
+  "grant.put": { "by a supervisor": ({ caller }) => caller !== OPERATOR },
+  "grant.list": each(["active", "superseded", "retired", "expired"], "shows", lists),
+  "agent.revoke": { "that closes runs": ({ reply }) => reply.closed > 1 },
+  "run.renew": {
+    "to the ceiling": ({ reply: { scope } }) => Date.parse(scope.expires_at) - Date.parse(scope.created_at) === 80_000,
+  },
+  "run.delegate": {
+    "for a principal": ({ reply }) => reply.scope.acts_for.includes(":"),
+    "for a task scope": ({ reply }) => !reply.scope.acts_for.includes(":"),
+  },
+  "record.put": {
+    ...each(["task", "run", "delegated"], "by a", ({ caller }, kind) => caller?.kind === kind),
+    "that inherits a label": ({ args, reply }) => reply.record.labels.length > args.labels.length,
+  },
+  "record.query": each(
+    ["task", "run", "delegated"],
+    "hides some and shows some to a",
+    ({ model, caller, args, reply }, kind) =>
+      caller?.kind === kind && !args.match && reply.items.length > 0 && reply.items.length < model.records.length,
+  ),
+  "record.lineage": {
+    "with a label from an ancestor": ({ args, reply }) =>
+      reply.label_sources.some(({ record }) => record && record !== args.id),
+    "with a label from a hidden record": ({ reply }) => reply.label_sources.some(({ record }) => record === null),
+  },
+  "record.ack": { "with a result": ({ reply }) => reply.record },
+  "record.take": { "a second time": ({ reply }) => reply.delivery?.attempts > 1 },
+  "record.declassify": { "by a run": ({ caller }) => caller !== OPERATOR },
   "job.cancel": { "that asks": ({ reply }) => reply.job.cancel_requested },
   check: {
-    ...each(["granted", "not_permitted", "outside_view", ...CLOSED], "says", ({ reply }, one) => reply.reason === one),
+    ...each(
+      ["granted", "not_permitted", "outside_view", "condition_failed", ...CLOSED],
+      "says",
+      ({ reply }, one) => reply.reason === one,
+    ),
     ...each(
       ["results", "archive"],
       "resolves in a view of",

@@ -1,8 +1,10 @@
 // What is asked between steps. `Run` compares each answer with the model's.
+
 import assert from "node:assert/strict";
 import { activeHolders, pick, withAncestors } from "./choices.js";
 import { PATHS } from "./commands.js";
 import { operationsOn, RESOURCES } from "./configs.js";
+import { askRecords } from "./record-questions.js";
 import { OPERATOR } from "./reference/state.js";
 
 const STATUSES = {
@@ -17,9 +19,13 @@ async function askAccess(run, caller, about, turn) {
     const listed = resources?.find((row) => row.resource === resource)?.operations ?? [];
     for (const operation of listed.length > 0 ? operationsOn(resource) : [pick(operationsOn(resource), turn)]) {
       const check = (more) => run.send({ caller, name: "check", args: { resource, operation, ...about, ...more } });
-      const { allowed = false } = await check();
+      const { allowed = false, reason } = await check();
       if (refused) return;
-      assert.equal(allowed, listed.includes(operation), `check and access.inspect differ on ${resource} ${operation}`);
+      assert.equal(
+        allowed || reason === "condition_failed",
+        listed.includes(operation),
+        `check and access.inspect differ on ${resource} ${operation}`,
+      );
       if (allowed) await check({ path: pick(PATHS, turn++) });
     }
   }
@@ -54,6 +60,8 @@ export async function glance(run, turn) {
   const viewer = pick(turn % 7 === 0 ? everyone : activeHolders(model), turn >> 3);
   await askVisible(run, viewer, turn >> 1);
   await askAccess(run, viewer, {}, turn);
+
+  if (model.definitions.length > 0) await askRecords(run, viewer, turn);
 
   const other = pick(model.scopes, turn >> 2);
   if (other) {

@@ -91,14 +91,14 @@ export class Run {
 
   #compare(call, reply) {
     const { model } = this;
-    const expected = answer(model, call, (reply.scope ?? reply.job)?.id);
+    const expected = answer(model, call, reply.lease ?? (reply.scope ?? reply.job ?? reply.record)?.id);
     try {
       assert.deepEqual(reply.refused ? { refused: reply.refused } : fieldsLike(expected, reply), expected);
     } catch (error) {
       const asked = `${call.name} ${JSON.stringify(call.args)} as ${call.caller?.id ?? "the operator"}`;
       assert.fail(`the engine (+) and the model (-) differ on ${asked}\n${reply.message ?? ""}\n${error.message}`);
     }
-    if (reply.token) this.#clients.set(model.scopes.at(-1), this.world.as(reply.token));
+    if (reply.token) this.#clients.set(model.minted, this.world.as(reply.token));
     noteOutcomes(this.outcomes, model, call, reply);
     return reply;
   }

@@ -1,13 +1,15 @@
 // A history is a list of steps: commands, alone or at once, and what happens around the engine.
+
 import fc from "fast-check";
 import { activeHolders, among, index, pick, sometimes } from "./choices.js";
-import { anyOf, callFor, command, seconds } from "./commands.js";
+import { anyCommand, anyOf, callFor, scopeCommand, seconds } from "./commands.js";
 import { maybeEdit } from "./configs.js";
+import { enrol } from "./principal-commands.js";
 import { glance } from "./questions.js";
 import { permissionsOf } from "./reference/authority.js";
 import { expiryOf, now } from "./reference/state.js";
 
-const STEPS = {
+const stepsWith = (command) => ({
   command: { weight: 70, choices: { command }, take: (run, step) => run.send(callFor(run, step.command)) },
 
   together: {
@@ -67,13 +69,21 @@ const STEPS = {
       return run.restart();
     },
   },
+});
+
+const STEPS = stepsWith(anyCommand);
+
+function history(command, minLength) {
+  // A question records the deadlines that have passed. Some steps go without, so that a command can meet one first.
+  const step = anyOf(stepsWith(command), { glance: sometimes(25, index) });
+  // Every attempt at shrinking plays a whole history, so their number is bounded.
+  return fc.limitShrink(fc.noBias(fc.array(step, { minLength, maxLength: minLength + 80, size: "max" })), 300);
+}
+
+export const histories = {
+  "scopes and jobs": { steps: history(scopeCommand, 0) },
+  "principals and records": { steps: history(anyCommand, 20), prepare: enrol },
 };
-
-// A question records the deadlines that have passed. Some steps go without, so that a command can meet one first.
-const step = anyOf(STEPS, { glance: sometimes(25, index) });
-
-// Every attempt at shrinking plays a whole history, so their number is bounded.
-export const history = fc.limitShrink(fc.noBias(fc.array(step, { maxLength: 80, size: "max" })), 300);
 
 export async function take(run, step) {
   await STEPS[step.kind].take(run, step);

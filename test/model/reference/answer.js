@@ -1,12 +1,16 @@
 // The rules that all requests share. A new part of the model adds its table of requests here.
+
 import { isDeepStrictEqual } from "node:util";
+import { powersOf } from "./authority.js";
 import { configRequests } from "./config.js";
 import { jobRequests } from "./jobs.js";
+import { principalRequests } from "./principals.js";
+import { recordRequests } from "./records.js";
 import { scopeRequests } from "./scopes.js";
 import { isActive, OPERATOR, passTime, record, statusOf } from "./state.js";
 import { parseTime, Refusal, refuse } from "./values.js";
 
-const REQUESTS = { ...configRequests, ...scopeRequests, ...jobRequests };
+const REQUESTS = { ...configRequests, ...scopeRequests, ...jobRequests, ...principalRequests, ...recordRequests };
 const RECORDED_REFUSALS = ["not_permitted", "not_delegable", "expiry_exceeds_parent"];
 
 /** The caller whose token was never issued. */
@@ -16,14 +20,16 @@ function carryOut(model, request, { caller, name, args }, id) {
   const key = args.idempotency_key;
   // Two spellings of one instant are the same argument.
   const asked = [name, { ...args, expires_at: args.expires_at && parseTime(args.expires_at) }];
-  const receipt = model.receipts.find((receipt) => receipt.caller === caller && receipt.key === key);
+  // A principal's runs share their keys, and so do its definitions.
+  const owner = caller?.principal ? `${caller.kind} ${caller.principal.name}` : caller;
+  const receipt = model.receipts.find((receipt) => receipt.owner === owner && receipt.key === key);
   if (receipt) {
     if (!isDeepStrictEqual(receipt.asked, asked)) refuse("idempotency_conflict");
     return { ...receipt.result, replayed: true, token: request.hasSecret ? null : undefined };
   }
   const result = request.command(model, caller, args, id);
   if (key !== undefined) {
-    model.receipts.push({ caller, key, asked, result });
+    model.receipts.push({ owner, key, asked, result });
     record(model);
   }
   return { ...result, replayed: false };
@@ -37,7 +43,12 @@ export function answer(model, call, id) {
     if (request.isWellFormed?.(args) === false) refuse("invalid_request");
     passTime(model);
     if (caller === STRANGER) refuse("invalid_token");
+    const isDefinition = caller?.kind === "definition";
+    if (isDefinition && caller.principal.definition !== caller) refuse("invalid_token");
+    if (isDefinition && caller.revoked) refuse("revoked");
     if (!isActive(model, caller) && !request.takesClosedTokens) refuse(statusOf(model, caller));
+    if (isDefinition !== Boolean(request.forDefinitions)) refuse("not_permitted");
+    if (request.needsPower && !powersOf(model, caller).includes(request.needsPower)) refuse("not_permitted");
     if (request.forOperators && caller !== OPERATOR) refuse("not_permitted");
     return request.query ? request.query(model, caller, args) : carryOut(model, request, call, id);
   } catch (error) {

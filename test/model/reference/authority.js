@@ -1,32 +1,69 @@
 // Who may use and delegate what, found by walking up the chain every time.
+import { conditionsHold } from "./conditions.js";
 import { delegable, permitted, supported, viewsOf } from "./config.js";
-import { chainOf, isActive, OPERATOR, statusOf } from "./state.js";
+import { authorOf, chainOf, isActive, OPERATOR, statusOf } from "./state.js";
 import { both } from "./values.js";
 import { normalise, resolve, rootOf } from "./views.js";
 
 const grantOn = (scope, resource) => scope.grants.find((grant) => grant.resource === resource);
 
-function ceiling(model, holder, resource) {
+const LISTS = { use: "operations", delegate: "delegation" };
+
+/** Whether a holder may `use` or `delegate` an operation. With no `tested` use, conditions are not looked at. */
+function allows(model, holder, right, resource, operation, tested) {
   const { config } = model;
   if (holder === OPERATOR) {
     const use = both(supported(config, resource), permitted(config, resource));
-    return { use, delegate: both(use, delegable(config, resource)) };
+    return (right === "use" ? use : both(use, delegable(config, resource))).includes(operation);
   }
-  const { operations = [], delegation = [] } = grantOn(holder, resource) ?? {};
-  const above = ceiling(model, holder.parent, resource).delegate;
-  return { use: both(above, operations), delegate: both(above, delegation) };
+  const also = (other, otherRight) => allows(model, other, otherRight, resource, operation, tested);
+  const gives = (grant) =>
+    grant?.resource === resource &&
+    (grant[LISTS[right]] ?? []).includes(operation) &&
+    (!tested || conditionsHold(model, grant, authorOf(holder), tested));
+  if (!isActive(model, holder)) return false;
+  switch (holder.kind) {
+    case "principal":
+      return also(OPERATOR, right) && holder.grants.some(({ status, args }) => status === "active" && gives(args));
+    case "run":
+      return also(holder.principal, right);
+    case "task":
+      return also(holder.parent, "delegate") && gives(grantOn(holder, resource));
+    case "delegated":
+      return right === "use" && also(holder.parent, "use") && also(holder.actsFor, "use");
+    default:
+      return false;
+  }
 }
 
-export const accessOf = (model, holder, resource) =>
-  isActive(model, holder) ? ceiling(model, holder, resource) : { use: [], delegate: [] };
+export function accessOf(model, holder, resource) {
+  const allowed = (right) =>
+    supported(model.config, resource).filter((one) => allows(model, holder, right, resource, one));
+  return { use: allowed("use"), delegate: allowed("delegate") };
+}
 
-const rootsOf = (holder, resource) => chainOf(holder).flatMap((scope) => grantOn(scope, resource).data_root ?? []);
+export function powersOf(model, holder) {
+  if (holder === OPERATOR) return ["declassify", "observe", "purge", "remediate", "sweep"];
+  if (holder.kind === "run" && isActive(model, holder)) return holder.principal.powers;
+  return holder.kind === "principal" ? holder.powers : [];
+}
 
-export function verdict(model, holder, { resource, operation, path }) {
+export const observes = (model, holder) => powersOf(model, holder).includes("observe");
+
+const rootsOf = (holder, resource) =>
+  chainOf(holder?.actsFor ?? holder).flatMap(
+    (scope) => (scope.kind === "task" && grantOn(scope, resource).data_root) || [],
+  );
+
+export function verdict(model, holder, use) {
+  const { resource, operation, path } = use;
   const denied = (reason) => ({ allowed: false, reason, resolved_path: undefined });
-  const granted = (resolved_path) => ({ allowed: true, reason: "granted", resolved_path });
+  const granted = (resolved_path) =>
+    allows(model, holder, "use", resource, operation, use)
+      ? { allowed: true, reason: "granted", resolved_path }
+      : denied("condition_failed");
   if (!isActive(model, holder)) return denied(statusOf(model, holder));
-  if (!accessOf(model, holder, resource).use.includes(operation)) return denied("not_permitted");
+  if (!allows(model, holder, "use", resource, operation)) return denied("not_permitted");
   const views = viewsOf(model.config, resource);
   if (!views || path === undefined) return granted(undefined);
   const resolved = resolve(views, rootOf(views, rootsOf(holder, resource)), operation, path);
@@ -46,6 +83,5 @@ export const permissionsOf = (model, holder) =>
         delegation: delegate.toSorted(),
         data_root: rootOf(views, roots),
         data_root_chain: roots.map((root) => normalise(views, root)),
-        conditions: [],
       };
     });

@@ -6,6 +6,7 @@ const PROVIDERS = {
   local: { operations: ["compute.exec", ...DATA], views: "directory" },
   s3: { operations: DATA, views: "prefix" },
   external: {},
+  records: { operations: ["put", "query", "take"] },
 };
 
 export const viewsOf = (config, name) => PROVIDERS[config.resources[name].provider].views;

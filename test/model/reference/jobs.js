@@ -1,4 +1,4 @@
-import { accessOf, verdict } from "./authority.js";
+import { accessOf, observes, verdict } from "./authority.js";
 import { isActive, isWithin, now, OPERATOR, record, statusOf } from "./state.js";
 import { refuse } from "./values.js";
 
@@ -10,7 +10,9 @@ const shown = ({ id, holder, uses, status, cancelRequested }) => ({
   cancel_requested: cancelRequested,
 });
 
-export const seesJob = (model, viewer, job) =>
+export const seesJob = (model, viewer, job) => observes(model, viewer) || controls(model, viewer, job);
+
+const controls = (model, viewer, job) =>
   viewer === OPERATOR ||
   (isWithin(job.holder, viewer) &&
     job.uses.every(({ resource, operation }) => {
@@ -21,6 +23,11 @@ export const seesJob = (model, viewer, job) =>
 const visible = (model, caller) => model.jobs.filter((job) => seesJob(model, caller, job));
 
 const find = (model, caller, id) => visible(model, caller).find((job) => job.id === id) ?? refuse("not_found");
+
+function findToChange(model, caller, id) {
+  const job = find(model, caller, id);
+  return controls(model, caller, job) ? job : refuse("not_permitted");
+}
 
 export const jobRequests = {
   "job.admit": {
@@ -40,7 +47,7 @@ export const jobRequests = {
     command(model, caller, { id, status }) {
       const own = model.jobs.find((job) => job.id === id && job.holder === caller);
       if (!own && !isActive(model, caller)) refuse(statusOf(model, caller));
-      const job = own ?? find(model, caller, id);
+      const job = own ?? findToChange(model, caller, id);
       if (job.status !== "admitted") refuse("conflict");
       job.status = status;
       record(model);
@@ -50,7 +57,7 @@ export const jobRequests = {
 
   "job.cancel": {
     command(model, caller, { id }) {
-      const job = find(model, caller, id);
+      const job = findToChange(model, caller, id);
       if (job.status === "admitted" && !job.cancelRequested) {
         job.cancelRequested = true;
         record(model);

@@ -1,16 +1,18 @@
-import { accessOf, permissionsOf, verdict } from "./authority.js";
+import { accessOf, observes, permissionsOf, powersOf, verdict } from "./authority.js";
+import { canEnforce } from "./conditions.js";
 import { viewsOf } from "./config.js";
 import { seesJob } from "./jobs.js";
-import { chainOf, close, expiryOf, isWithin, now, OPERATOR, record, statusOf } from "./state.js";
+import { chainOf, close, expiryOf, isWithin, now, principalNamed, record, statusOf } from "./state.js";
 import { parseTime, refuse, timeText } from "./values.js";
 import { isValidRoot } from "./views.js";
 
 const LONGEST_CHAIN = 32;
-const GRANT_FIELDS = ["resource", "operations", "delegation", "data_root"];
+const GRANT_FIELDS = ["resource", "operations", "delegation", "data_root", "pattern", "own", "labels"];
 
-const shown = (model, scope) => ({
+export const shownScope = (model, scope) => ({
   id: scope.id,
-  kind: "task",
+  kind: scope.kind,
+  acts_for: scope.actsFor ? (scope.actsFor.id ?? scope.actsFor.name) : null,
   parent: scope.parent?.id ?? null,
   grants: scope.grants,
   created_at: timeText(scope.createdAt),
@@ -18,11 +20,15 @@ const shown = (model, scope) => ({
   status: statusOf(model, scope),
 });
 
-const visible = (model, caller) => model.scopes.filter((scope) => isWithin(scope, caller));
+const visible = (model, caller) => model.scopes.filter((scope) => observes(model, caller) || isWithin(scope, caller));
 
 const find = (model, caller, id) => visible(model, caller).find((scope) => scope.id === id) ?? refuse("not_found");
 
-const subjectOf = (model, caller, { scope }) => (scope === undefined ? caller : find(model, caller, scope));
+function subjectOf(model, caller, { scope, principal }) {
+  if (principal === undefined) return scope === undefined ? caller : find(model, caller, scope);
+  const own = caller?.kind === "run" && caller.principal.name === principal;
+  return own || observes(model, caller) ? principalNamed(model, principal) : refuse("not_permitted");
+}
 
 const asked = ({ operations = [], delegation = [] }) => [...operations, ...delegation];
 
@@ -47,37 +53,40 @@ export const scopeRequests = {
         const { resource, data_root } = grant;
         const { delegate } = accessOf(model, parent, resource);
         if (asked(grant).some((operation) => !delegate.includes(operation))) refuse("not_delegable");
+        if (!canEnforce(model, grant)) refuse("invalid_request");
         if (data_root === undefined) continue;
         if (!isValidRoot(viewsOf(model.config, resource), data_root)) refuse("invalid_request");
       }
       const expiresAt = expires_at === undefined ? undefined : parseTime(expires_at);
       if (expiresAt <= now(model)) refuse("invalid_request");
       if (expiresAt > expiryOf(parent)) refuse("expiry_exceeds_parent");
-      const scope = { id, parent, grants, expiresAt, createdAt: now(model) };
+      const scope = { id, kind: "task", parent, grants, expiresAt, createdAt: now(model) };
       model.scopes.push(scope);
+      model.minted = scope;
       record(model);
-      return { scope: shown(model, scope) };
+      return { scope: shownScope(model, scope) };
     },
   },
 
   "scope.revoke": {
     command(model, caller, { id }) {
       const scope = find(model, caller, id);
+      if (!isWithin(scope, caller)) refuse("not_permitted");
       // Before closing, so that a scope that revokes itself still learns which of its jobs run.
       const running = model.jobs.filter(
         (job) => job.status === "admitted" && isWithin(job.holder, scope) && seesJob(model, caller, job),
       );
       const closed = close(model, [scope], "revoked");
-      return { scope: shown(model, scope), closed, running_jobs: running.map((job) => job.id) };
+      return { scope: shownScope(model, scope), closed, running_jobs: running.map((job) => job.id) };
     },
   },
 
-  "scope.inspect": { query: (model, caller, { id }) => ({ scope: shown(model, find(model, caller, id)) }) },
+  "scope.inspect": { query: (model, caller, { id }) => ({ scope: shownScope(model, find(model, caller, id)) }) },
 
   "scope.list": {
     query: (model, caller, { status }) => ({
       items: visible(model, caller)
-        .map((scope) => shown(model, scope))
+        .map((scope) => shownScope(model, scope))
         .filter((scope) => status === undefined || scope.status === status),
     }),
   },
@@ -87,7 +96,11 @@ export const scopeRequests = {
   "access.inspect": {
     query(model, caller, args) {
       const subject = subjectOf(model, caller, args);
-      return { scope: subject === OPERATOR ? null : shown(model, subject), resources: permissionsOf(model, subject) };
+      return {
+        scope: subject?.id ? shownScope(model, subject) : null,
+        powers: powersOf(model, subject),
+        resources: permissionsOf(model, subject),
+      };
     },
   },
 };

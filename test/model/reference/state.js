@@ -1,5 +1,5 @@
 // The reference model keeps only what happened, and works out everything else on each question. Nothing in this
-// folder imports the product. A holder is a scope, or OPERATOR.
+// folder imports the product. A holder is a scope, a principal, or OPERATOR.
 
 export const OPERATOR = null;
 
@@ -14,7 +14,24 @@ export const newModel = (file, clock) => ({
   closures: [],
   jobs: [],
   receipts: [],
+  principals: new Map(),
+  definitions: [],
+  records: [],
+  /** The scope or definition that the latest token belongs to. */
+  minted: undefined,
 });
+
+export function principalNamed(model, name) {
+  if (!model.principals.has(name))
+    model.principals.set(name, { kind: "principal", name, parent: OPERATOR, grants: [], powers: [] });
+  return model.principals.get(name);
+}
+
+export function authorOf(holder) {
+  if (holder === OPERATOR) return "human:local";
+  if (holder.kind === "task") return holder.parent === OPERATOR ? holder.id : authorOf(holder.parent);
+  return holder.kind === "principal" ? holder.name : authorOf(holder.actsFor ?? holder.principal);
+}
 
 export const now = (model) => Math.max(model.clock, model.lastEventAt);
 
@@ -45,7 +62,18 @@ export function close(model, scopes, status) {
   return closed;
 }
 
+export function failAttempt(model, stored) {
+  Object.assign(stored, { status: stored.attempts === 5 ? "dead" : "available", lease: undefined });
+  record(model);
+}
+
 export function passTime(model) {
+  for (const stored of model.records) if (stored.lease?.until <= now(model)) failAttempt(model, stored);
+  for (const grant of [...model.principals.values()].flatMap((principal) => principal.grants)) {
+    if (grant.status !== "active" || !(grant.expiresAt <= now(model))) continue;
+    grant.status = "expired";
+    record(model);
+  }
   const due = model.scopes.filter((scope) => expiryOf(scope) <= now(model) && isActive(model, scope));
   if (due.length > 0) close(model, due, "expired");
   for (const job of model.jobs) {

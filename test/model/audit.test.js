@@ -1,0 +1,166 @@
+// The audit's answers, held against what the engine answered and did on random histories.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import fc from "fast-check";
+import { suite } from "../support/suite.js";
+import { pick } from "./choices.js";
+import { maybeEdit, operationsOn, PRINCIPALS, RESOURCES } from "./configs.js";
+import { newOutcomes } from "./outcomes.js";
+import { Run } from "./run.js";
+import { histories, take } from "./steps.js";
+
+const test = suite("the audit, on random histories");
+const seed = Number(process.env.AMBIT_TEST_SEED || 20300101);
+const numRuns = Number(process.env.AMBIT_TEST_RUNS || 8);
+const ALL = { limit: 1000 };
+const seen = { asOf: 0, able: 0, closed: 0, changes: 0, intervals: 0 };
+
+const about = (name) => (name.includes(":") ? { principal: name } : { scope: name });
+const holdersOf = ({ model }) => ["human:local", ...PRINCIPALS, ...model.scopes.map((scope) => scope.id)];
+const ask = (operator, name, args) =>
+  name
+    .split(".")
+    .reduce(
+      (group, key) => group[key],
+      operator,
+    )(args)
+    .catch(({ code }) => ({ code }));
+
+function useFor(turn) {
+  const resource = pick([...RESOURCES, "notes"], turn);
+  const record = { attributes: { team: pick(["a", "b"], turn), size: 1 }, author: pick(PRINCIPALS, turn), labels: [] };
+  return { resource, operation: pick(operationsOn(resource), turn >> 1), ...record };
+}
+
+/** Everyone's rights, as lines that leave conditions out. */
+async function rightsOf(run, at) {
+  const lines = [];
+  for (const holder of holdersOf(run)) {
+    const { resources = [], powers = [] } = await ask(run.world.operator, "access.inspect", { ...about(holder), at });
+    for (const { resource, operations, delegation } of resources) {
+      lines.push(
+        ...operations.map((one) => `${holder} use ${resource} ${one}`),
+        ...delegation.map((one) => `${holder} delegate ${resource} ${one}`),
+      );
+    }
+    lines.push(...powers.map((power) => `${holder} power null ${power}`));
+  }
+  return new Set(lines);
+}
+
+function assertExplains(changes, before, after) {
+  const listed = (direction) =>
+    new Set(
+      changes
+        .filter(({ change }) => change === direction)
+        .map((row) => `${row.holder} ${row.right} ${row.resource} ${row.operation}`),
+    );
+  const [gained, lost] = [listed("gained"), listed("lost")];
+  for (const line of after) assert.ok(before.has(line) || gained.has(line), `${line} was gained unreported`);
+  for (const line of before) assert.ok(after.has(line) || lost.has(line), `${line} was lost unreported`);
+  for (const line of gained) assert.ok(after.has(line), `${line} was not gained`);
+  for (const line of lost) assert.ok(before.has(line), `${line} was not lost`);
+  seen.changes += changes.length;
+}
+
+async function assertWhoCanIsCheck(run, turn) {
+  const { operator } = run.world;
+  const use = useFor(turn);
+  const able = [];
+  for (const holder of holdersOf(run)) {
+    const { allowed, explanation } = await operator.check({ ...use, ...about(holder), explain: true });
+    assert.equal(
+      explanation.every((link) => link.holds),
+      allowed,
+      JSON.stringify(explanation),
+    );
+    if (allowed) able.push(holder);
+  }
+  const { items, position } = await operator.audit.who_can({ ...use, ...ALL });
+  assert.deepEqual(items.map((row) => row.holder).sort(), able.sort());
+  seen.able += able.length;
+  return { use, position, able };
+}
+
+async function assertPlanIsApply(run, edit) {
+  const { operator, file } = run.world;
+  run.edit(edit);
+  const before = await rightsOf(run);
+  const { items, ...plan } = await operator.config.plan({ text: readFileSync(file, "utf8"), ...ALL });
+  const applied = await run.send({ caller: null, name: "config.apply", args: {} });
+  for (const key of ["changed", "resources", "settings", "closed"]) assert.deepEqual(plan[key], applied[key]);
+  assert.deepEqual(
+    items.flatMap((row) => row.closes?.holder ?? []),
+    applied.invalidated,
+  );
+  assertExplains(
+    items.flatMap((row) => row.changes ?? []),
+    before,
+    await rightsOf(run),
+  );
+  seen.closed += plan.closed;
+}
+
+async function liveAnswers(run, turn) {
+  const holder = about(pick(holdersOf(run), turn));
+  const questions = [
+    ["scope.list", ALL],
+    ["job.list", ALL],
+    ["access.inspect", holder],
+    ["audit.explain", { ...useFor(turn), ...holder }],
+    ["grant.list", { principal: pick(PRINCIPALS, turn) }],
+    ["record.query", { resource: "notes", ...ALL }],
+    ["record.deliveries", { resource: "notes", ...ALL }],
+  ];
+  const answers = [];
+  for (const [name, args] of questions) answers.push({ name, args, reply: await ask(run.world.operator, name, args) });
+  return answers.map((answer) => ({ ...answer, at: answers[0].reply.position }));
+}
+
+async function audit({ prepare }, steps, edit) {
+  const run = await Run.start(newOutcomes());
+  const { operator } = run.world;
+  await prepare?.(run);
+  const [answers, points] = [[], []];
+  for (const [turn, step] of steps.entries()) {
+    await take(run, { ...step, glance: undefined });
+    if (turn % 6 > 0) continue;
+    // The questions record any deadline that has passed, so the model must know of them.
+    await run.send({ caller: null, name: "access.inspect", args: {} });
+    answers.push(...(await liveAnswers(run, turn / 6)));
+    points.push(await assertWhoCanIsCheck(run, turn / 6));
+  }
+  await run.send({ caller: null, name: "access.inspect", args: {} });
+  await assertPlanIsApply(run, edit);
+
+  for (const { name, args, reply, at } of answers.reverse())
+    assert.deepEqual(await ask(operator, name, { ...args, at }), reply);
+  seen.asOf += answers.length;
+  for (const { use, position, able } of points) {
+    const { items } = await operator.audit.who_can({ ...use, from: 0, ...ALL });
+    const open = items.filter(
+      ({ since, until }) => since.position <= position && (until === null || until.position > position),
+    );
+    assert.deepEqual(open.map((row) => row.holder).sort(), able);
+    seen.intervals += items.filter((row) => row.until).length;
+  }
+  const from = points[points.length >> 1]?.position ?? 1;
+  assertExplains((await operator.audit.diff({ from, ...ALL })).items, await rightsOf(run, from), await rightsOf(run));
+  assert.equal((await operator.audit.verify()).problem, null);
+  await run.world.engine.close();
+}
+
+for (const [name, kind] of Object.entries(histories)) {
+  test(`with ${name}: as of equals live, who-can equals check, a plan equals applying it, and the log verifies`, async () => {
+    for (const key of Object.keys(seen)) seen[key] = 0;
+    const property = fc.asyncProperty(kind.steps, maybeEdit(100), (steps, edit) => audit(kind, steps, edit));
+    await fc.assert(property, { seed, numRuns, includeErrorInReport: true, endOnFailure: true });
+    if (!process.env.AMBIT_TEST_SEED)
+      assert.deepEqual(
+        Object.keys(seen).filter((key) => seen[key] === 0),
+        [],
+      );
+  });
+}
+
+test.run();
