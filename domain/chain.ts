@@ -23,6 +23,9 @@ export interface Entry extends Head {
   readonly body: string;
 }
 
+/** The room that an entry takes in a commit: its body, and an allowance for what any store keeps beside it. */
+export const sizeOf = ({ body }: Entry): number => Buffer.byteLength(body) + 256;
+
 /** The log cannot be trusted from `position` on. Nothing is decided after this. */
 export class LogDamage extends AmbitError {
   constructor(

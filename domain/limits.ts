@@ -16,7 +16,7 @@ export const limits = {
   pageItems: 1000,
   /** A page stops growing here, which leaves it inside a NATS message of the default 1 MiB. */
   pageBytes: 512 * 1024,
-  /** No event, and no reply to a command, is larger. */
+  /** No commit, and no reply to a command, is larger. NATS and EventStoreDB both take 1 MiB by default. */
   messageBytes: 1023 * 1024,
   workspaceFileBytes: 512 * 1024,
   /** Ten years: the longest timeout or lifetime. */

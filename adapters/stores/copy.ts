@@ -1,8 +1,7 @@
 import type { EventLog } from "../../commands/ports.js";
-import { EMPTY_LOG, type Entry, type Head } from "../../domain/chain.js";
+import { EMPTY_LOG, type Entry, type Head, sizeOf } from "../../domain/chain.js";
+import { limits } from "../../domain/limits.js";
 import { AmbitError } from "../../domain/refusal.js";
-
-const BATCH_BYTES = 4 * 1024 * 1024;
 
 /** Appends entries to a log that nobody else is writing, in large batches. */
 export class LogCopier {
@@ -15,9 +14,9 @@ export class LogCopier {
   ) {}
 
   async add(entry: Entry): Promise<void> {
+    if (this.#bytes + sizeOf(entry) > limits.messageBytes) await this.flush();
     this.#pending.push(entry);
-    this.#bytes += entry.body.length;
-    if (this.#bytes > BATCH_BYTES) await this.flush();
+    this.#bytes += sizeOf(entry);
   }
 
   /** Writes what is left, and gives the head. */

@@ -1,4 +1,4 @@
-import { type Entry, eventOf, seal, type Tip } from "../../domain/chain.js";
+import { type Entry, eventOf, seal, sizeOf, type Tip } from "../../domain/chain.js";
 import type { Draft, Event } from "../../domain/event.js";
 import { type Instant, instantAt, later } from "../../domain/instant.js";
 import { limits } from "../../domain/limits.js";
@@ -12,15 +12,14 @@ import { decideDeadline } from "../deadlines.js";
 /** Engine time never runs behind the log, so setting a clock back revives nothing. */
 export const engineTime = (state: State, clock: () => number): Instant => later(instantAt(clock()), state.tip.at);
 
-/** What is kept or sent must fit in a message on every transport. */
-export function requireFits(text: string, what: string): number {
-  const bytes = Buffer.byteLength(text);
-  if (bytes <= limits.messageBytes) return bytes;
+/** What is kept or sent must fit in a message on every store and transport. */
+export function requireFits(bytes: number, what: string): void {
+  if (bytes <= limits.messageBytes) return;
   const message = `${what} would take ${bytes} bytes, and the limit is ${limits.messageBytes}`;
   throw new AmbitError({ code: "too_large", message });
 }
 
-const FULL_AT = { events: 1000, bytes: 4 * 1024 * 1024 };
+const FULL_AT = { events: 1000, bytes: limits.messageBytes / 2 };
 
 /** The events of one commit, and the state that they lead to. Nobody else sees either until the commit is durable. */
 export class Batch {
@@ -42,9 +41,14 @@ export class Batch {
     return this.entries.length >= FULL_AT.events || this.#bytes >= FULL_AT.bytes;
   }
 
+  get overflowed(): boolean {
+    return this.#bytes > limits.messageBytes;
+  }
+
   append(actor: string, draft: Draft): Event {
     const entry = seal(this.state.tip, draft, actor, this.now);
-    this.#bytes += requireFits(entry.body, "the event");
+    this.#bytes += sizeOf(entry);
+    requireFits(this.#bytes, "the command's events");
     this.entries.push(entry);
     // Evolving from the stored text makes the live state the very one that a replay gives.
     const event = eventOf(entry);

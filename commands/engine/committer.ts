@@ -87,6 +87,8 @@ export class Committer {
       try {
         results.push(pending.step(batch));
       } catch (error) {
+        // It may yet fit in a commit of its own.
+        if (batch.overflowed && size > 0) return this.#decide(group, results.length);
         group.splice(results.length, 1);
         pending.reject(error);
         if (batch.entries.length > size) return this.#decide(group, most);

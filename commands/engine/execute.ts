@@ -83,6 +83,6 @@ export function execute(batch: Batch, ports: Ports, call: Call): Executed {
   const outcome = carryOut(batch, ports, caller.right, call);
   if (E.isLeft(outcome)) return refused(batch, actorOf(caller.right), call.request.name, outcome.left);
   const reply = success(outcome.right);
-  requireFits(reply.text, "the reply");
+  requireFits(Buffer.byteLength(reply.text), "the reply");
   return reply;
 }

@@ -1,6 +1,6 @@
 // What the engine relies on in an EventLog. Every store runs this suite.
 import assert from "node:assert/strict";
-import { EMPTY_LOG, seal } from "../../dist/domain/chain.js";
+import { EMPTY_LOG, seal, sizeOf } from "../../dist/domain/chain.js";
 import { sha256 } from "../../dist/domain/digest.js";
 import { limits } from "../../dist/domain/limits.js";
 import { afterTest, eventually, suite } from "../support/suite.js";
@@ -149,13 +149,13 @@ export function eventLogConformance(name, createLog, options) {
     for (const after of [1008, 1009, 5000]) assert.deepEqual(await log.read(after, 10), []);
   });
 
-  conforms("the largest batches of the largest events are kept whole", async (log) => {
-    const note = "x".repeat(
-      limits.messageBytes - Buffer.byteLength(entriesAfter({ position: 10, hash: "" }, 1)[0].body),
-    );
+  conforms("the largest commits, of one event or of many, are kept whole", async (log) => {
     const entries = [];
-    for (const count of [5, 5, 1]) entries.push(...(await extend(log, count, note)));
-    assert.equal(Buffer.byteLength(entries.at(-1).body), limits.messageBytes);
+    for (const count of [1, 1000, 3, 1]) {
+      const room = Math.floor(limits.messageBytes / count) - sizeOf(entriesAfter({ position: 1000, hash: "" }, 1)[0]);
+      entries.push(...(await extend(log, count, "x".repeat(room))));
+    }
+    assert.equal(sizeOf(entries.at(-1)), limits.messageBytes);
     // A failure of deepEqual would print megabytes.
     const digests = (list) => list.map((entry) => ({ ...entry, body: sha256(entry.body) }));
     assert.deepEqual(digests(await readOn(log)), digests(entries));

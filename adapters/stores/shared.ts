@@ -1,0 +1,9 @@
+import type { EventLog } from "../../commands/ports.js";
+
+/** A log on a server, which nodes on several machines share. */
+export interface SharedLog extends EventLog {
+  /** Whether an import has begun and not ended. Half a log lacks its later revocations, so no node may open it. */
+  importing(): Promise<boolean>;
+  /** Keeps that mark with the stream, outside its events. */
+  setImporting(importing: boolean): Promise<void>;
+}
