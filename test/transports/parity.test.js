@@ -6,12 +6,12 @@ import { natsServer, needsNats } from "../support/nats.js";
 import { serve } from "../support/process.js";
 import { afterTest, refused, suite } from "../support/suite.js";
 import { embedded, READ, use, workspaceFile } from "../support/workspace.js";
-import { assertDecodes, comparable, runScenario } from "./scenario.js";
+import { assertDecodes, comparable, config, runScenario } from "./scenario.js";
 import { connected } from "./support.js";
 
 // Each gives a new workspace, with its operator's token and the library's own `as`.
 async function inProcess() {
-  const { file, write } = workspaceFile();
+  const { file, write } = workspaceFile(config);
   const workspace = await openWorkspace(file);
   afterTest(() => workspace.close());
   const { token } = await workspace.asOperator().operator.issue({ name: "human:local" });
@@ -19,13 +19,13 @@ async function inProcess() {
 }
 
 async function overHttp() {
-  const { file, write } = workspaceFile();
+  const { file, write } = workspaceFile(config);
   const { url, token } = await serve(file);
   return { as: (await connected(url)).as, token, write };
 }
 
 async function overNats() {
-  const { file, write } = workspaceFile();
+  const { file, write } = workspaceFile(config);
   const { url } = await natsServer();
   const { token } = await serve(file, ["--nats", url]);
   return { as: (await connected(url)).as, token, write };
@@ -41,11 +41,18 @@ contract("the scenario makes every served request", async () => {
 contract("every type of event is written as its codec describes", async () => {
   const events = (await runScenario(await inProcess())).at(-1).reply.items;
   // The rest need time to pass, or a flood of denials.
-  const world = await embedded();
+  const world = await embedded(config);
   const worker = await world.operator.issue([use("inputs", [READ])], { expires_at: world.clock.in(5) });
   await worker.job.admit({ uses: [{ resource: "inputs", operation: READ }], timeout_seconds: 5 });
+  const principal = "agent:brief";
+  await world.operator.grant.put({ principal, ...use("inputs", [READ]), expires_at: world.clock.in(5) });
+  await world.operator.record.put({ resource: "notes", body: {} });
+  await world.operator.record.take({ resource: "notes", lease_seconds: 5 });
+  const definition = world.as((await world.operator.agent.define({ principal })).token);
+  const run = world.as((await definition.run.mint()).token);
   await Promise.all(Array.from({ length: 61 }, () => refused("not_permitted", worker.config.apply())));
   world.clock.advance(5);
+  await run.run.renew();
   await world.restart();
   events.push(...(await world.events()));
 
