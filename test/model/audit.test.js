@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { suite } from "../support/suite.js";
-import { pick } from "./choices.js";
+import { activeHolders, pick } from "./choices.js";
 import { maybeEdit, operationsOn, PRINCIPALS, RESOURCES } from "./configs.js";
 import { newOutcomes } from "./outcomes.js";
 import { Run } from "./run.js";
@@ -132,6 +132,9 @@ async function audit({ prepare }, steps, edit) {
   }
   await run.send({ caller: null, name: "access.inspect", args: {} });
   await assertPlanIsApply(run, edit);
+  // A random edit seldom closes anything, so a resource that a live scope holds is changed too.
+  const [held] = activeHolders(run.model).flatMap((holder) => holder?.grants ?? []);
+  if (held) await assertPlanIsApply(run, { change: "lockKey", resource: held.resource });
 
   for (const { name, args, reply, at } of answers.reverse())
     assert.deepEqual(await ask(operator, name, { ...args, at }), reply);

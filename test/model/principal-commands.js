@@ -4,7 +4,7 @@ import { body, conditions, labels, pattern } from "./bodies.js";
 import { activeHolders, among, holderFor, index, pick, sometimes, subset, who } from "./choices.js";
 import { operationsOn, PRINCIPALS } from "./configs.js";
 import { accessOf, powersOf } from "./reference/authority.js";
-import { now, OPERATOR } from "./reference/state.js";
+import { authorOf, now, OPERATOR } from "./reference/state.js";
 
 const principal = among(...PRINCIPALS);
 const slot = {
@@ -93,7 +93,19 @@ export const PRINCIPAL_COMMANDS = {
   },
   retire: simple(3, "grant.retire", slot, (model) => [OPERATOR, ...runs(model).slice(0, 1)]),
   define: simple(2, "agent.define", { principal }),
-  offboard: simple(1, "agent.revoke", { principal, close_runs: fc.boolean() }),
+  /** Often the principal with the most to lose, since one picked by chance rarely has more than a run. */
+  offboard: {
+    weight: 2,
+    choices: { who, principal, busiest: sometimes(60), close_runs: among(true, true, false) },
+    call({ model }, { who, principal, busiest, close_runs }) {
+      const held = (name) => activeHolders(model).filter((one) => one !== OPERATOR && authorOf(one) === name).length;
+      return {
+        caller: holderFor(model, who, [OPERATOR]),
+        name: "agent.revoke",
+        args: { principal: busiest ? PRINCIPALS.toSorted((a, b) => held(b) - held(a))[0] : principal, close_runs },
+      };
+    },
+  },
   mint: simple(5, "run.mint", {}, (model) => model.definitions),
   renew: simple(3, "run.renew", {}, (model) => activeHolders(model).filter((holder) => holder?.kind !== "task")),
   empower: simple(3, "power.grant", { principal, powers }),

@@ -5,6 +5,7 @@ import { activeHolders, among, index, pick, sometimes } from "./choices.js";
 import { anyCommand, anyOf, callFor, scopeCommand, seconds } from "./commands.js";
 import { maybeEdit } from "./configs.js";
 import { enrol } from "./principal-commands.js";
+import { PRINCIPAL_STEPS } from "./principal-steps.js";
 import { glance } from "./questions.js";
 import { permissionsOf } from "./reference/authority.js";
 import { expiryOf, now } from "./reference/state.js";
@@ -71,18 +72,18 @@ const stepsWith = (command) => ({
   },
 });
 
-const STEPS = stepsWith(anyCommand);
+const STEPS = { ...stepsWith(anyCommand), ...PRINCIPAL_STEPS };
 
-function history(command, minLength) {
+function history(kinds, minLength) {
   // A question records the deadlines that have passed. Some steps go without, so that a command can meet one first.
-  const step = anyOf(stepsWith(command), { glance: sometimes(25, index) });
+  const step = anyOf(kinds, { glance: sometimes(25, index) });
   // Every attempt at shrinking plays a whole history, so their number is bounded.
   return fc.limitShrink(fc.noBias(fc.array(step, { minLength, maxLength: minLength + 80, size: "max" })), 300);
 }
 
 export const histories = {
-  "scopes and jobs": { steps: history(scopeCommand, 0) },
-  "principals and records": { steps: history(anyCommand, 20), prepare: enrol },
+  "scopes and jobs": { steps: history(stepsWith(scopeCommand), 0) },
+  "principals and records": { steps: history(STEPS, 20), prepare: enrol },
 };
 
 export async function take(run, step) {
