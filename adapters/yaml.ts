@@ -98,7 +98,9 @@ export function parseYaml(text: string): Yaml {
     stringKeys: true,
     uniqueKeys: false,
   } as const;
-  const [document, second] = parseAllDocuments(text, { ...options, merge: false, prettyErrors: false });
+  // YAML and editors end a line at a lone CR. The parser does not, and would take what follows as part of a comment.
+  const lines = text.replace(/\r(?!\n)/g, "\n");
+  const [document, second] = parseAllDocuments(lines, { ...options, merge: false, prettyErrors: false });
   if (!document) return broken([{ line: 1, message: "the file is empty" }]);
   const errors = [...document.errors, ...document.warnings];
   if (errors.length > 0) {

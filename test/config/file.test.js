@@ -81,6 +81,10 @@ test("line numbers hold under a BOM and CRLF", () => {
   assertFaults(`\ufeff\n# note\n${ONE}\ndelegaton: {}\n`.replaceAll("\n", "\r\n"), /^6: delegaton /);
 });
 
+test("a lone CR ends a comment, so the policy after it counts", () => {
+  assert.deepEqual(valid(`${ONE}# locked down\rpermissions: {}\n`).policy.resources[0].permissions, []);
+});
+
 test("a flood of faults is cut short and counted", () => {
   const { left } = readWorkspaceFile(workspaceFile(ONE + times(130, (n) => `key${n}: 1\n`).join("")).file);
   assert.equal(left.message.split("\n").length, 101);
@@ -228,6 +232,7 @@ delegation:
   const forms = {
     bom: `\ufeff${text}`,
     crlf: text.replaceAll("\n", "\r\n"),
+    cr: `# top\n${text}`.replaceAll("\n", "\r"),
     "blank lines": `\n${text.replaceAll("\n", "  \n\n")}`,
     comments: `# top\n${text.replaceAll("\n", " # why\n")}`,
     "no final newline": text.trimEnd(),
