@@ -1,8 +1,11 @@
 // A request's arguments as command-line flags, made from its schema.
-import { InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import ms from "ms";
 import type { Schema } from "../../domain/codec.js";
 import { messageOf } from "../../domain/refusal.js";
+import { repeatedKey } from "../../domain/repeated-key.js";
+import { quote } from "../../domain/suggestion.js";
+import { usageError } from "./output.js";
 
 export interface Flag {
   readonly field: string;
@@ -12,11 +15,15 @@ export interface Flag {
 }
 
 function json(text: string): unknown {
+  let value: unknown;
   try {
-    return JSON.parse(text);
+    value = JSON.parse(text);
   } catch (error) {
     throw new InvalidArgumentError(`It is not valid JSON: ${messageOf(error)}`);
   }
+  const repeated = repeatedKey(text);
+  if (repeated !== undefined) throw new InvalidArgumentError(`The key ${quote(repeated)} is repeated.`);
+  return value;
 }
 
 export function wholeNumber(text: string): number {
@@ -62,6 +69,16 @@ export function flagFor(field: string, schema: Schema): Flag {
     option(" <json>").argParser((text) => [json(text)]),
     (boxed) => (boxed as unknown[])[0],
   );
+}
+
+/** Commander keeps the last value of a flag that is given twice, which would drop the first of two patterns. */
+export function refuseRepeats(command: Command): void {
+  for (const option of command.options.filter(({ required, variadic }) => required && !variadic)) {
+    let given = 0;
+    command.on(`option:${option.name()}`, () => {
+      if (++given > 1) throw usageError(`${option.long} is given twice`);
+    });
+  }
 }
 
 export const shellWord = (text: string): string =>

@@ -3,7 +3,7 @@ import { diff, explanation, trace, unused, whoCan } from "./render/audit.js";
 import { renderApplied, renderResources } from "./render/config.js";
 import { eventLine } from "./render/events.js";
 import { grantLine } from "./render/grants.js";
-import { renderJob, renderJobs } from "./render/jobs.js";
+import { renderAdmission, renderJob, renderJobs } from "./render/jobs.js";
 import { renderAgentRevocation, renderGrantChange, renderGrants, renderPowers } from "./render/principals.js";
 import {
   recordLine,
@@ -44,7 +44,7 @@ export const presentations: {
   "access.inspect": { render: renderAccess },
   "resource.list": { render: renderResources },
   check: { positional: asked, render: explanation.render, denied },
-  "job.admit": { render: renderJob },
+  "job.admit": { render: renderAdmission },
   "job.settle": { positional: ["id", "status"], render: renderJob },
   "job.cancel": { positional, render: renderJob },
   "job.inspect": { positional, render: renderJob },

@@ -5,7 +5,7 @@ import type { Arguments, Request } from "../../commands/request.js";
 import { type Args, callerOn } from "../client/client.js";
 import { watchPages } from "../client/watch.js";
 import { fetchOne, fetchWhole } from "./fetch.js";
-import { duration, type Flag, flagFor, flagWords, helpFor, shellWord } from "./flags.js";
+import { duration, type Flag, flagFor, flagWords, helpFor, refuseRepeats, shellWord } from "./flags.js";
 import { addFormatOptions, type FormatOptions, type Formats, printResult } from "./formats.js";
 import { print, usageError, warn } from "./output.js";
 import { type Preview, previewLines } from "./render/plan.js";
@@ -48,8 +48,14 @@ function argumentsOf(command: Command, flags: readonly Flag[], positional: reado
     if (collected !== undefined && word !== undefined) throw usageError(`${field} is given twice`);
     args[field] = collected === undefined ? word : value(collected);
   }
-  if (options.expiresIn !== undefined) args.expires_at = new Date(Date.now() + options.expiresIn).toISOString();
-  return args;
+  if (options.expiresIn === undefined) return args;
+  if (args.idempotency_key !== undefined) {
+    throw usageError(
+      "--expires-in cannot be used with --idempotency-key, because a retry would ask for a later time",
+      "give the time with --expires-at",
+    );
+  }
+  return { ...args, expires_at: new Date(Date.now() + options.expiresIn).toISOString() };
 }
 
 function requireArguments(request: Request, args: Arguments, example: string): void {
@@ -85,7 +91,7 @@ export function addVerb(parent: Command, request: Request, presentation: Present
   const flags = Object.entries(properties).map(([field, schema]) => flagFor(field, schema));
   for (const { field, option } of flags) command.addOption(option.hideHelp(positional.includes(field)));
   if (properties.expires_at) {
-    const expiresIn = new Option("--expires-in <duration>", "The same, counted from now: 90s, 30m, 2h, 7d");
+    const expiresIn = new Option("--expires-in <duration>", "When it expires, counted from now: 90s, 30m, 2h, 7d");
     command.addOption(expiresIn.argParser(duration).conflicts("expiresAt"));
   }
   if (request.kind === "command" && request.mints?.token) {
@@ -93,6 +99,7 @@ export function addVerb(parent: Command, request: Request, presentation: Present
   }
 
   addFormatOptions(command, presentation);
+  refuseRepeats(command);
 
   return command.action(async () => {
     const options = command.optsWithGlobals<GlobalOptions & FormatOptions & { tokenOut?: string }>();

@@ -84,7 +84,7 @@ async function play(stage: Stage, operator: Client): Promise<void> {
     });
     return (await connect(stage.url)).as(token);
   }
-  await step("1. The operator gives a lead agent two scopes to hand on for an hour: results and drafts.");
+  await step("1. The operator gives a lead agent two scopes for an hour, one for results and one for drafts.");
   const lead = { results: await brief("results"), drafts: await brief("drafts") };
 
   await step("2. The lead splits the task between two subagents, each a process bound to its own token.");

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { buildProgram } from "../../dist/adapters/cli/program.js";
+import { repeatedKey } from "../../dist/domain/repeated-key.js";
 import { refused, suite } from "../support/suite.js";
 import { embedded, READ, use } from "../support/workspace.js";
 import { grant, shell } from "./shell.js";
@@ -37,6 +38,7 @@ test("bad input exits with 2, says what is wrong, and appends nothing", async ()
   const { directory, events } = await embedded();
   const ambit = shell(directory);
   const create = ["scope", "create", ...grant(use("inputs", [READ]))];
+  const quoting = ["grant", "put", "agent:a", "billing", "--operations", "quote"];
   const cases = [
     [["scop", "list"], /Did you mean scope/],
     [["scope", "list", "--stauts", "active"], /--status/],
@@ -52,6 +54,10 @@ test("bad input exits with 2, says what is wrong, and appends nothing", async ()
     [[...create, "--expires-in", "30"], /duration/],
     [[...create, "--expires-in", "999999999y"], /duration/],
     [[...create, "--expires-in", "1h", "--expires-at", "2999-01-01T00:00:00Z"], /cannot be used with/],
+    [[...create, "--expires-in", "1h", "--idempotency-key", "k"], /a retry[\s\S]*--expires-at/],
+    [[...create, "--expires-in", "1m", "--expires-in", "1y"], /--expires-in is given twice/],
+    [[...quoting, "--pattern", '{"amount":{"$lt":9}}', "--pattern", "{}"], /--pattern is given twice/],
+    [[...quoting, "--pattern", '{"amount":{"$lt":9},"amount":{"$gt":0}}'], /key "amount" is repeated/],
     [[...create, "--expires-at", "2999-02-30T00:00:00Z"], /expires_at/],
     [[...create, "--expires-at", ""], /expires_at/],
     [["job", "settle", "job_x", "suceeded"], /did you mean "succeeded"/],
@@ -68,6 +74,19 @@ test("bad input exits with 2, says what is wrong, and appends nothing", async ()
   }
   assert.deepEqual(problems, []);
   assert.equal((await events()).length, 1);
+});
+
+test("a key is repeated only within one object, however it is spelt", () => {
+  const cases = [
+    ['{"a":1,"b":{"c":[{}]},"a" :2}', "a"],
+    ['[{"b":{"a":1,"\\u0061":2}}]', "a"],
+    ['{"\\\\":1,"b":"}","\\\\":2}', "\\"],
+    ['{"":1,"":2}', ""],
+    ['{"a":{"a":1},"b":[{"a":1},{"a":"a"}]}', undefined],
+    [JSON.stringify({ a: '","a":1,"a":{' }), undefined],
+    [JSON.stringify({ a: '"'.repeat(250_000) }), undefined],
+  ];
+  for (const [text, key] of cases) assert.equal(repeatedKey(text), key, text.slice(0, 60));
 });
 
 test("terminal escapes and line breaks in what an agent wrote stay text", async () => {

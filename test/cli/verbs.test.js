@@ -59,7 +59,7 @@ test("validate and replay leave an edit unapplied, and apply says what it change
   await ambit.text("config", "validate");
   assert.equal((await ambit.json("replay")).scopes[0].status, "active");
   assert.deepEqual(await events(), before);
-  assert.match(await ambit.text("config", "apply"), new RegExp(`inputs.*root[sS]*1 scope[sS]*${scope.id}`));
+  assert.match(await ambit.text("config", "apply"), new RegExp(`inputs.*root[\\s\\S]*1 scope[\\s\\S]*${scope.id}`));
   assert.equal((await ambit.json("config", "apply")).changed, false);
 });
 
@@ -124,7 +124,10 @@ test("scopes can be listed, inspected and revoked", async () => {
   const lead = await operator.issue([pass("results", [READ, WRITE], { data_root: "out" })], { name: "lead" });
   const worker = await lead.issue([use("results", [WRITE], { data_root: "a" })], { name: "worker" });
   const other = await operator.issue([use("inputs", [READ])]);
-  assert.match(await ambit.text("scope", "list"), new RegExp(`^lead.*${lead.id}.*active[sS]*─ worker.*${worker.id}`));
+  assert.match(
+    await ambit.text("scope", "list"),
+    new RegExp(`^lead.*${lead.id}.*active[\\s\\S]*─ worker.*${worker.id}`),
+  );
   assert.match(await ambit.text("scope", "inspect", worker.id), new RegExp(`parent +${lead.id}`));
   assert.match(await ambit.text("permissions", worker.id), /results +data\.write .*out\/a/);
   assert.match(await ambit.text("access", "inspect"), /^operator[\s\S]*billing +quote, refund/);
@@ -169,6 +172,18 @@ test("a job is admitted, cancelled, settled and listed", async () => {
   await agent.text("job", "settle", job.id, "cancelled", "--result", '{"copied":0}');
   assert.deepEqual((await ambit.json("job", "inspect", job.id)).job.result, { copied: 0 });
   assert.match(await ambit.text("job", "list"), new RegExp(`${job.id} +cancelled`));
+});
+
+test("an admission shows each path from its resource's root", async () => {
+  const { directory, operator } = await shared();
+  const { token } = await operator.issue([use("results", [WRITE], { data_root: "out" }), use("billing", ["quote"])]);
+  const uses = [
+    { resource: "billing", operation: "quote" },
+    { resource: "results", operation: WRITE, path: "a/../b.txt" },
+  ];
+  const agent = shell(directory, { AMBIT_SCOPE_TOKEN: token });
+  const printed = await agent.text("job", "admit", "--use", ...uses.map((one) => JSON.stringify(one)));
+  assert.match(printed, /RESOLVED PATH\ndata\.write +results +out\/b\.txt\n$/);
 });
 
 test("operator issue rotates a token, and keeps operator.token current", async () => {

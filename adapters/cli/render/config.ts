@@ -24,7 +24,7 @@ export function* renderApplied(applied: Result<"config.apply">) {
 
 export const renderResources = ({ items }: Result<"resource.list">): string[] =>
   table(
-    ["RESOURCE", "PROVIDER", "DELEGATE", "USE"],
-    items.map((item) => [item.name, item.provider, names(item.delegation), names(item.operations)]),
+    ["RESOURCE", "PROVIDER", "USE", "DELEGATE"],
+    items.map((item) => [item.name, item.provider, names(item.operations), names(item.delegation)]),
     "No resources.",
   );

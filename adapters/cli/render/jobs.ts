@@ -1,5 +1,5 @@
 import type { Result } from "../../client/client.js";
-import { fields, table } from "./layout.js";
+import { columns, fields, table } from "./layout.js";
 
 type Job = Result<"job.inspect">["job"];
 
@@ -19,6 +19,16 @@ export const renderJob = ({ job }: { job: Job }): string[] =>
     ended: job.ended_at,
     result: job.result === null ? null : JSON.stringify(job.result),
   });
+
+/** An executor acts on the resolved paths, and only an admission gives them. */
+export function renderAdmission({ job, resolved_paths }: Result<"job.admit">): string[] {
+  const resolved = job.uses.flatMap(({ operation, resource }, index) => {
+    const path = resolved_paths[index];
+    return typeof path === "string" ? [[operation, resource, path]] : [];
+  });
+  const paths = columns([["OPERATION", "RESOURCE", "RESOLVED PATH"], ...resolved]);
+  return [...renderJob({ job }), ...(resolved.length > 0 ? ["", ...paths] : [])];
+}
 
 export const renderJobs = ({ items }: Result<"job.list">): string[] =>
   table(
