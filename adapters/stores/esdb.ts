@@ -1,0 +1,154 @@
+import { randomUUID } from "node:crypto";
+import { BACKWARDS, END, jsonEvent, metastreamOf, NO_STREAM, START } from "@eventstore/db-client";
+import {
+  catchError,
+  defer,
+  distinctUntilChanged,
+  EMPTY,
+  filter,
+  identity,
+  map,
+  type Observable,
+  repeat,
+  startWith,
+  switchMap,
+  takeUntil,
+  takeWhile,
+  throwError,
+} from "rxjs";
+import { unavailable } from "../../commands/engine/patience.js";
+import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
+import type { Position } from "../../domain/name.js";
+import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { parseEsdbAddress } from "./esdb-address.js";
+import { EsdbConnection, RETRY_MS } from "./esdb-connection.js";
+import { endsCommit, entryOf, eventsOf, positionOf, revisionOf } from "./esdb-event.js";
+import type { SharedLog } from "./shared.js";
+
+const READ_BYTES = 4 * 1024 * 1024;
+const NEWEST = { direction: BACKWARDS, fromRevision: END, maxCount: 1 } as const;
+const NO_HEAD: Head = { position: EMPTY_LOG.position, hash: EMPTY_LOG.hash };
+
+const IMPORT_MARK = "ambitImporting";
+const RETENTION = ["$maxAge", "$maxCount", "$tb"];
+/** A soft delete sets `$tb` to the largest 64-bit integer, and the stream then reads as if it had never been. */
+const SOFT_DELETED = 2 ** 63;
+
+type Settings = Readonly<Record<string, unknown>>;
+
+/** The log as one EventStoreDB stream, in which an event's revision is its position less one. */
+class EsdbLog implements SharedLog {
+  readonly #writer = randomUUID();
+  /** An entry known to be in the stream. The next append nearly always follows it. */
+  #seen: Head = NO_HEAD;
+
+  constructor(
+    private readonly connection: EsdbConnection,
+    private readonly stream: string,
+  ) {}
+
+  async head(): Promise<Head> {
+    const [newest] = await this.connection.read(this.stream, NEWEST, map(entryOf));
+    if (!newest) await this.checkSettings();
+    this.#seen = newest ? { position: newest.position, hash: newest.hash } : NO_HEAD;
+    return this.#seen;
+  }
+
+  read(after: Position, limit: number): Promise<Entry[]> {
+    return this.connection.read(this.stream, { fromRevision: BigInt(after), maxCount: limit }, (events) => {
+      let bytes = 0;
+      const hasRoom = ({ body }: Entry) => {
+        bytes += body.length;
+        return bytes < READ_BYTES;
+      };
+      return events.pipe(map(entryOf), takeWhile(hasRoom, true));
+    });
+  }
+
+  /** The server compares only revisions, so the hash is checked here. */
+  async #holds({ position, hash }: Head): Promise<boolean> {
+    if (position === NO_HEAD.position) return hash === NO_HEAD.hash;
+    if (position === this.#seen.position && hash === this.#seen.hash) return true;
+    const [found] = await this.read((position - 1) as Position, 1);
+    return found?.hash === hash;
+  }
+
+  async append(expected: Head, entries: readonly Entry[]): Promise<"appended" | "conflict"> {
+    if (!(await this.#holds(expected))) return "conflict";
+    const revision = expected.position === NO_HEAD.position ? NO_STREAM : revisionOf(expected.position);
+    const result = await this.connection.append(this.stream, revision, eventsOf(entries, this.#writer));
+    if (!result.success) return "conflict";
+    const { position, hash } = entries.at(-1) ?? expected;
+    // A soft-deleted stream takes a first append again, but numbers it after the events that it has lost.
+    if (result.nextExpectedRevision > revisionOf(position)) throw this.#deleted();
+    this.#seen = { position, hash };
+    return "appended";
+  }
+
+  follow(): Observable<Position> {
+    const headsFrom = ({ position }: Head) =>
+      this.connection
+        .subscribe(this.stream, position === NO_HEAD.position ? START : revisionOf(position))
+        .pipe(filter(endsCommit), map(positionOf), startWith(position));
+    return defer(() => this.head()).pipe(
+      switchMap(headsFrom),
+      // An outage passes, but damage must stop even a server that nobody is calling.
+      catchError((error) => (error instanceof LogDamage ? throwError(() => error) : EMPTY)),
+      repeat({ delay: RETRY_MS }),
+      distinctUntilChanged(),
+      takeUntil(this.connection.closed),
+    );
+  }
+
+  /** The stream's metadata. The client's own call for it cannot be cancelled, and gives a wrong revision. */
+  async #settings(): Promise<{ settings: Settings; revision: bigint | typeof NO_STREAM }> {
+    const [newest] = await this.connection.read(metastreamOf(this.stream), NEWEST, identity);
+    return {
+      settings: newest?.isJson ? { ...(newest.data as Settings) } : {},
+      revision: newest?.revision ?? NO_STREAM,
+    };
+  }
+
+  #deleted(): LogDamage {
+    return new LogDamage(1, `the stream ${quote(this.stream)} has been deleted`);
+  }
+
+  async checkSettings(): Promise<void> {
+    const { settings } = await this.#settings();
+    if (settings.$tb === SOFT_DELETED) throw this.#deleted();
+    const limits = RETENTION.filter((name) => settings[name]).join(" and ");
+    if (!limits) return;
+    const message = `the stream ${quote(this.stream)} has ${limits} in its metadata, and so could drop events`;
+    throw unavailable(message, `remove ${limits}, and then run: ambit verify`);
+  }
+
+  async importing(): Promise<boolean> {
+    return (await this.#settings()).settings[IMPORT_MARK] !== undefined;
+  }
+
+  async setImporting(importing: boolean): Promise<void> {
+    // Metadata is replaced whole, so whatever else it holds, such as an access list, is written back.
+    const { settings, revision } = await this.#settings();
+    const event = jsonEvent({ type: "$metadata", data: { ...settings, [IMPORT_MARK]: importing || undefined } });
+    if ((await this.connection.append(metastreamOf(this.stream), revision, [event])).success) return;
+    const message = `another process changed the metadata of the stream ${quote(this.stream)}`;
+    throw new AmbitError({ code: "conflict", message });
+  }
+
+  async close(): Promise<void> {
+    this.connection.close();
+  }
+}
+
+/** It creates nothing: the stream comes to be with its first append. */
+export async function openEsdbLog(address: string, workspace: string): Promise<SharedLog> {
+  const log = new EsdbLog(new EsdbConnection(parseEsdbAddress(address)), `ambit-${workspace}`);
+  try {
+    await Promise.all([log.checkSettings(), log.head()]);
+    return log;
+  } catch (error) {
+    await log.close();
+    throw error instanceof AmbitError ? error : unavailable(`cannot connect to EventStoreDB: ${messageOf(error)}`);
+  }
+}
