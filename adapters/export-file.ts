@@ -4,7 +4,7 @@ import split from "split2";
 import { type Entry, LogDamage } from "../domain/chain.js";
 import { limits } from "../domain/limits.js";
 import { AmbitError, messageOf } from "../domain/refusal.js";
-import { entryOf } from "../replay/export-format.js";
+import { entryOfLine } from "../replay/export-format.js";
 
 /** Room for the largest event with every character escaped. */
 const LONGEST_LINE = 6 * limits.messageBytes;
@@ -12,8 +12,10 @@ const LONGEST_LINE = 6 * limits.messageBytes;
 export const STANDARD_INPUT = "-";
 
 function parse(text: string, position: number): Entry {
+  // PowerShell's > writes UTF-16.
+  if (text.includes("\0")) throw new LogDamage(position, "the line holds NUL bytes, so it is not UTF-8 text");
   try {
-    return entryOf(JSON.parse(text));
+    return entryOfLine(text);
   } catch (error) {
     const cause =
       error instanceof SyntaxError

@@ -15,3 +15,13 @@ export function entryOf(event: unknown): Entry {
   const { hash, ...rest } = event;
   return { position: event.position as Position, hash, body: canonical(rest) };
 }
+
+const countStrings = (json: string): number => json.match(/"[^"\\]*(?:\\.[^"\\]*)*"/g)?.length ?? 0;
+
+/** Parsing keeps the last of a repeated key, so the hash would not cover the value that a person reads first. */
+export function entryOfLine(line: string): Entry {
+  const entry = entryOf(JSON.parse(line));
+  const plain = lineOf(entry);
+  if (line !== plain && countStrings(line) !== countStrings(plain)) throw new Error("the line repeats a key");
+  return entry;
+}

@@ -18,9 +18,12 @@ import { scopeRevoke } from "../commands/requests/scopes.js";
 import { canonical } from "../domain/digest.js";
 import type { Draft, Event } from "../domain/event.js";
 import { decode } from "../domain/fault.js";
-import { isPrincipal, type RecordId, type ScopeId, SYSTEM } from "../domain/name.js";
+import { type RecordId, type ScopeId, SYSTEM } from "../domain/name.js";
+import { type Policy, type ResourcePolicy, samePolicy } from "../domain/policy.js";
+import { quote } from "../domain/suggestion.js";
 import { dueDeadline } from "../projections/deadlines.js";
 import { mayHave } from "../projections/permissions.js";
+import type { AppliedPolicy } from "../projections/policy.js";
 import { principalOf } from "../projections/principals.js";
 import type { State } from "../projections/state.js";
 
@@ -122,8 +125,37 @@ function identityOf(state: State, { actor: name, type, data }: Event): Identity 
   return scope && { kind: "scope", scope };
 }
 
-const knownActor = (state: State, { actor }: Event): boolean =>
-  isPrincipal(actor) || state.scopes.get(actor as ScopeId) !== undefined;
+/** A count of denials is written late, and a receipt after its command, so the name may be off the list by then. */
+function wasOperator(state: State, name: string): boolean {
+  for (let policy: AppliedPolicy | null = state.policy; policy; policy = policy.previous) {
+    if (policy.operators.includes(name)) return true;
+  }
+  return false;
+}
+
+/** Everyone who can have acted under this name so far. */
+function identitiesOf(state: State, name: string): Identity[] {
+  const scope = state.scopes.get(name as ScopeId);
+  if (scope) return [{ kind: "scope", scope }];
+  return [
+    ...(wasOperator(state, name) ? [{ kind: "operator", name, local: true } as const] : []),
+    ...(principalOf(state, name).definition ? [{ kind: "definition", name } as const] : []),
+  ];
+}
+
+const knownActor = (state: State, { actor }: Event): boolean => identitiesOf(state, actor).length > 0;
+
+/** An id with a colon would pass for a principal, and its scope would drop out of every report. */
+const isMinted = (id: string, kind: string | undefined): boolean => new RegExp(`^${kind}_[0-9a-z]+$`).test(id);
+
+/** A resource that became another under its old identity would keep the scopes that must close. */
+function disguisedResource(state: State, policy: Policy): string | undefined {
+  const nature = ({ provider, paths, lock_key, options }: ResourcePolicy) => ({ provider, paths, lock_key, options });
+  return policy.resources.find((resource) => {
+    const before = state.policy.resources.get(resource.name);
+    return before?.identity === resource.identity && !samePolicy(nature(before), nature(resource));
+  })?.name;
+}
 
 /** Events that no decider can give again. A take's `match` is not recorded, and the others carry no authority. */
 const checkedDirectly = {
@@ -132,17 +164,19 @@ const checkedDirectly = {
     return (
       who !== undefined &&
       who.kind !== "definition" &&
+      isMinted(event.data.lease, "lease") &&
       record?.delivery.status === "available" &&
       mayHave(state, who, "take", record)
     );
   },
-  IdempotencyKeyUsed(state: State, { actor: name, data }: Event<"IdempotencyKeyUsed">): boolean {
-    const scope = state.scopes.get(name as ScopeId);
-    if (scope) return data.owner === keyOwner({ kind: "scope", scope });
-    return (
-      data.owner === keyOwner({ kind: "definition", name }) ||
-      data.owner === keyOwner({ kind: "operator", name, local: true })
-    );
+  IdempotencyKeyUsed(state: State, { actor, data }: Event<"IdempotencyKeyUsed">): boolean {
+    // A closed scope can only settle, or have closed itself just now. A run's receipt answers its principal's other runs.
+    const closure = state.scopes.get(actor as ScopeId)?.closure;
+    const mayAct =
+      !closure ||
+      data.request === jobSettle.name ||
+      (closure.position === state.tip.position && closure.actor === actor);
+    return mayAct && identitiesOf(state, actor).some((who) => keyOwner(who) === data.owner);
   },
   RequestDenied: knownActor,
   DenialsCounted: knownActor,
@@ -166,12 +200,14 @@ export function objectionTo(state: State, event: Event): string | undefined {
     const check = checkedDirectly[type as keyof typeof checkedDirectly] as (state: State, event: Event) => boolean;
     return check(state, event) ? undefined : unauthorized("it was not theirs to do");
   }
+  const disguised = type === "ConfigApplied" ? disguisedResource(state, event.data) : undefined;
+  if (disguised !== undefined) return unauthorized(`it changes ${quote(disguised)} but not its identity`);
   const origin = originOf(state, event as Event<Decided>) as Origin | undefined;
   if (!origin) return `this ${type} was not due`;
   const caller = identityOf(state, event);
   if (!caller) return unauthorized("there was no such actor");
   const { request, id = "" } = origin;
-  if (id && !id.startsWith(`${request.mints?.id}_`)) return unauthorized("its id is not one that Ambit makes");
+  if (id && !isMinted(id, request.mints?.id)) return unauthorized("its id is not one that Ambit makes");
   const tokenHash = "token_hash" in event.data ? event.data.token_hash : "";
   const drafts = pipe(
     admit(state, caller, request),

@@ -1,4 +1,5 @@
 import { entriesBetween } from "../../../commands/reading.js";
+import { LogDamage } from "../../../domain/chain.js";
 import { START } from "../../../domain/name.js";
 import { lineOf } from "../../../replay/export-format.js";
 import { withLog } from "../log-reader.js";
@@ -7,6 +8,7 @@ import type { GlobalOptions } from "../session.js";
 
 export const run = (options: GlobalOptions): Promise<void> =>
   withLog(options, "log export", async ({ log }) => {
-    for await (const entries of entriesBetween(log, START, (await log.head()).position))
-      await print(entries.map(lineOf));
+    const { position } = await log.head();
+    if (position === START) throw new LogDamage(1, "there are no events to export", "is this the right workspace?");
+    for await (const entries of entriesBetween(log, START, position)) await print(entries.map(lineOf));
   });

@@ -4,7 +4,7 @@ import { EMPTY_LOG, eventOf, LogDamage, type Tip, unseal } from "../../../domain
 import type { Position } from "../../../domain/name.js";
 import { lineOf } from "../../../replay/export-format.js";
 import { withLog } from "../log-reader.js";
-import { print } from "../output.js";
+import { print, usageError } from "../output.js";
 import { eventLine } from "../render/events.js";
 import type { GlobalOptions } from "../session.js";
 
@@ -12,6 +12,8 @@ const POLL_MS = 200;
 
 export const run = (options: GlobalOptions & { lines: number; follow?: boolean }): Promise<void> =>
   withLog(options, "log tail", async ({ log }) => {
+    if (options.follow && options.export !== undefined)
+      throw usageError("an export does not grow, so it cannot be followed");
     const start = (await log.head()).position - options.lines;
     const [before] = start > 0 ? await log.read((start - 1) as Position, 1) : [];
     let tip: Tip = before ? eventOf(before) : EMPTY_LOG;
