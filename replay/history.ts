@@ -12,8 +12,16 @@ import { lapses } from "./lapses.js";
 
 /** A stretch shorter than this is replayed for each question, and not kept. */
 const SHORTEST_LAYER = 64;
-const MOST_LAYERS = 24;
 const FORGET_AFTER_MS = 600_000;
+
+/**
+ * Whether the top layer is thin beside the way still to go. Replaying such a layer again adds little, and keeps each
+ * one thinner than the one below, so the stack's depth is logarithmic in the log's length.
+ */
+function isOutgrown(layers: readonly State[], goal: Position): boolean {
+  const [top, below = 0] = [layers.at(-1)?.tip.position, layers.at(-2)?.tip.position];
+  return top !== undefined && goal - top >= 2 * SHORTEST_LAYER && goal - top > 1.5 * (top - below);
+}
 
 /**
  * Keeps a stack of states, each an overlay on the one before and never changed again. A replay leaves one at each
@@ -73,8 +81,7 @@ export class Replayer implements History {
     clearTimeout(this.#forgetting);
     this.#forgetting = setTimeout(() => (this.#layers = []), FORGET_AFTER_MS).unref();
     const layers = this.#layers.filter((layer) => layer.tip.position <= goal);
-    if (layers.length >= MOST_LAYERS) layers.length = MOST_LAYERS / 2;
-    this.#layers = layers;
+    while (isOutgrown(layers, goal)) layers.pop();
     for (;;) {
       const top = layers.at(-1);
       const state = top ? overlay(top) : emptyState();
@@ -85,6 +92,8 @@ export class Replayer implements History {
       }
       if (end === goal) return state;
       layers.push(state);
+      // Only now, so that a question about the very start does not cost the later layers.
+      this.#layers = layers;
     }
   }
 }

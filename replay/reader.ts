@@ -1,9 +1,10 @@
 // Answers queries from a log without ever appending to it: for audits, and for exported logs.
 import * as E from "fp-ts/lib/Either.js";
-import type { Credential } from "../commands/caller.js";
+import { type Credential, LOG_ACCESS } from "../commands/caller.js";
 import { answer } from "../commands/engine/answer.js";
 import { argumentsOf, failure, type Reply, requestNamed, success } from "../commands/engine/message.js";
 import type { QueryPorts } from "../commands/ports.js";
+import type { Point } from "../domain/point.js";
 import { orThrow, refusalOf } from "../domain/refusal.js";
 import { requests } from "./catalogue.js";
 
@@ -18,7 +19,9 @@ export async function handleReading(
     if (request.kind !== "query")
       return failure({ code: "invalid_request", message: `${name} would change the log, which is open to read only` });
     const args = orThrow(argumentsOf(request, body));
-    const present = await ports.history.stateAt(await ports.history.resolve());
+    // The present only says who is asking. Access to the log needs no proof, so the replay can stop at the point.
+    const point = credential === LOG_ACCESS ? (args.at as Point | undefined) : undefined;
+    const present = await ports.history.stateAt(await ports.history.resolve(point));
     return E.match(failure, success)(await answer(present, request, credential, args, ports));
   } catch (error) {
     return failure(refusalOf(error));
