@@ -43,6 +43,7 @@ export class Tracer {
   readonly #made = new Set<string>();
   /** The actors whose deeds count, each with the consequence that its deeds hang from. */
   readonly #actors = new Map<string, string | null>();
+  #operators: readonly string[] = [];
 
   constructor(private readonly start: Start) {
     if ("id" in start) this.#actors.set(start.id, null);
@@ -58,6 +59,8 @@ export class Tracer {
   #causeOf(event: Event, from: readonly string[]): string | null | undefined {
     if (ROUTINE.includes(event.type) || (event.type === "JobSettled" && this.#made.has(event.data.id)))
       return undefined;
+    // Minting an operator's token takes access to the log, which no token gives.
+    if (event.type === "OperatorTokenIssued" && "tokenHash" in this.start) return undefined;
     const source = from.find((id) => this.#made.has(id));
     if (source !== undefined) return source;
     if (this.#actors.has(event.actor)) return this.#actors.get(event.actor);
@@ -66,13 +69,25 @@ export class Tracer {
     return record !== undefined && this.#made.has(record) ? record : undefined;
   }
 
+  /** Taking an operator off the list ends their token. */
+  #dropUnlisted({ data }: Event<"ConfigApplied">): void {
+    for (const name of this.#operators) if (!data.operators.includes(name)) this.#drop(name);
+    this.#operators = data.operators;
+  }
+
+  /** What this name does from now on is not the traced token's doing. */
+  #drop(name: string): void {
+    if (!("id" in this.start && name === this.start.id)) this.#actors.delete(name);
+  }
+
   take(event: Event): void {
     const { id = `event ${event.position}`, from = [] } = madeBy(event);
     const parent = this.#isStart(event, id) ? null : this.#causeOf(event, from);
     const holder = tokenHolder(event);
+    if (event.type === "ConfigApplied") this.#dropUnlisted(event);
     if (parent === undefined) {
-      // Someone else has rotated this name's token, so what it does from now on is not the traced token's doing.
-      if (holder !== undefined && !("id" in this.start && holder === this.start.id)) this.#actors.delete(holder);
+      // Someone else has rotated this name's token.
+      if (holder !== undefined) this.#drop(holder);
       return;
     }
     this.found.push({ id, parent, event });

@@ -3,14 +3,25 @@ import { entriesBetween } from "../../commands/reading.js";
 import { query } from "../../commands/request.js";
 import { eventOf } from "../../domain/chain.js";
 import { boolean, described, integer, nullable, oneOf, string, struct } from "../../domain/codec.js";
-import { EventEnvelope } from "../../domain/event.js";
+import { type Event, EventEnvelope } from "../../domain/event.js";
 import { isPrincipal, type JobId, Name, type RecordId, type ScopeId, START } from "../../domain/name.js";
 import { AmbitError } from "../../domain/refusal.js";
 import { hashToken, isToken } from "../../domain/token.js";
+import { isRevoked, principalOf } from "../../projections/principals.js";
 import { statusOf } from "../../projections/scopes.js";
 import type { State } from "../../projections/state.js";
 import { type Consequence, Tracer } from "../consequences.js";
 import { report } from "../report.js";
+
+/** Leases, definition tokens and powers outlast the token that got them. */
+function stillInForce(state: State, { type, data, position }: Event): string | null {
+  if (type === "RecordLeased")
+    return state.records.require(data.id).delivery.lease?.id === data.lease ? "leased" : null;
+  if (type !== "AgentDefined" && type !== "PowersGranted") return null;
+  const principal = principalOf(state, data.principal);
+  if (type === "PowersGranted") return data.powers.some((power) => principal.powers.includes(power)) ? "held" : null;
+  return principal.definition?.position === position && !isRevoked(principal) ? "valid" : null;
+}
 
 /** What a consequence is, and how it stands in `state`. */
 function standing(state: State, { id, event }: Consequence) {
@@ -22,9 +33,8 @@ function standing(state: State, { id, event }: Consequence) {
     return { kind: "refusal", status: null, live: false } as const;
   const grant = state.grants.get(event.position);
   if (grant) return { kind: "grant", status: grant.status, live: grant.status === "active" } as const;
-  const leased =
-    event.type === "RecordLeased" && state.records.require(event.data.id).delivery.lease?.id === event.data.lease;
-  return { kind: "other", status: leased ? "leased" : null, live: leased } as const;
+  const status = stillInForce(state, event);
+  return { kind: "other", status, live: status !== null } as const;
 }
 
 export const trace = query({
