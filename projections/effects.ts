@@ -4,7 +4,7 @@ import { canonical } from "../domain/digest.js";
 import type { Event } from "../domain/event.js";
 import { ScopeId } from "../domain/name.js";
 import { closedBy } from "./closure.js";
-import { findHolder, holderFields, labelOf, touchedBy } from "./holders.js";
+import { findHolder, holderFields, labelOf } from "./holders.js";
 import { describeConditions, Requirements } from "./permission-rows.js";
 import { accessTo, powersOf, resourcesOf } from "./permissions.js";
 import type { State } from "./state.js";
@@ -57,24 +57,24 @@ export const effectFields = {
   closes: described(list(Closing), "The scopes that would close for good"),
   changes: described(list(Change), "What would be gained and lost"),
 };
-export type Effects = Struct<typeof effectFields, Record<never, never>>;
 
-/** What `event` does to access, given the states on either side of it. */
-export function effectsOf(before: State, after: State, event: Event): Effects {
-  const closes = closedBy(after, event).map((id): TypeOf<typeof Closing> => {
+/** The scopes that `event` closed. `after` has just taken it in. */
+export function* closings(after: State, event: Event): Generator<TypeOf<typeof Closing>> {
+  for (const id of closedBy(after, event)) {
     const scope = after.scopes.require(id);
-    return {
+    yield {
       ...labelOf(id, { kind: "scope", scope }),
       origin: scope.closure?.origin ?? id,
       reason: scope.closure?.reason ?? null,
     };
-  });
-  const changes = touchedBy(after, event).flatMap((name) => {
-    const [had, has] = [factsOf(before, name), factsOf(after, name)];
-    return [
-      ...missingFrom(has, had).map(([, fact]) => ({ change: "lost", ...fact }) as const),
-      ...missingFrom(had, has).map(([, fact]) => ({ change: "gained", ...fact }) as const),
-    ];
-  });
-  return { closes, changes };
+  }
+}
+
+/** What one holder lost and gained between two states. */
+export function changesTo(before: State, after: State, name: string): TypeOf<typeof Change>[] {
+  const [had, has] = [factsOf(before, name), factsOf(after, name)];
+  return [
+    ...missingFrom(has, had).map(([, fact]) => ({ change: "lost", ...fact }) as const),
+    ...missingFrom(had, has).map(([, fact]) => ({ change: "gained", ...fact }) as const),
+  ];
 }

@@ -3,7 +3,8 @@ import { pipe } from "fp-ts/lib/function.js";
 import type { Event } from "../../domain/event.js";
 import { limits } from "../../domain/limits.js";
 import type { ScopeId } from "../../domain/name.js";
-import { effectsOf } from "../../projections/effects.js";
+import { changesTo, closings } from "../../projections/effects.js";
+import { touchedBy } from "../../projections/holders.js";
 import type { State } from "../../projections/state.js";
 import { observes, seesScope } from "../../projections/visibility.js";
 import type { Identity } from "../caller.js";
@@ -13,20 +14,36 @@ import { Batch, engineTime } from "./batch.js";
 import { type Call, carryOut } from "./execute.js";
 import { failure, type Reply, success } from "./message.js";
 
+/** Both lists together then leave half a message for the command's own result. */
+const LIST_BYTES = limits.pageBytes / 2;
+
+/** As many rows as a reply has room for. The rest are not worked out. */
+function leading<Row>(all: Iterable<Row>, visible: (row: Row) => boolean = () => true) {
+  const rows: Row[] = [];
+  let bytes = 0;
+  for (const row of all) {
+    if (!visible(row)) continue;
+    bytes += Buffer.byteLength(JSON.stringify(row));
+    if (rows.length === limits.previewRows || bytes > LIST_BYTES) return { rows, complete: false };
+    rows.push(row);
+  }
+  return { rows, complete: true };
+}
+
+function* changesOf(before: State, after: State, holders: readonly string[]) {
+  for (const holder of holders) yield* changesTo(before, after, holder);
+}
+
 /** What a command would do to access, as far as its caller may see. */
 function preview(before: State, after: State, who: Identity, event: Event | undefined) {
-  const { closes, changes } = event ? effectsOf(before, after, event) : { closes: [], changes: [] };
-  const visible = ({ holder }: { holder: string }): boolean => {
-    if (who.kind === "definition") return false;
+  if (!event || who.kind === "definition") return { closes: [], changes: [], complete: true };
+  const visible = (holder: string): boolean => {
     const scope = after.scopes.get(holder as ScopeId);
     return scope ? seesScope(before, who, scope) : observes(before, who);
   };
-  const [closing, changing] = [closes.filter(visible), changes.filter(visible)];
-  return {
-    closes: closing.slice(0, limits.previewRows),
-    changes: changing.slice(0, limits.previewRows),
-    complete: Math.max(closing.length, changing.length) <= limits.previewRows,
-  };
+  const closes = leading(closings(after, event), ({ holder }) => visible(holder));
+  const changes = leading(changesOf(before, after, touchedBy(after, event).filter(visible)));
+  return { closes: closes.rows, changes: changes.rows, complete: closes.complete && changes.complete };
 }
 
 /** Decides a command on a batch that is then dropped. Nothing is recorded, a denial included, and no token is given. */

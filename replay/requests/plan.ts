@@ -9,14 +9,14 @@ import { limits } from "../../domain/limits.js";
 import { following, JobId, START, SYSTEM } from "../../domain/name.js";
 import { type Policy, ResourceChange, resourceChanges, samePolicy, settingChanges } from "../../domain/policy.js";
 import { Use } from "../../domain/use.js";
-import { Change, Closing, effectsOf } from "../../projections/effects.js";
+import { Change, Closing, changesTo, closings } from "../../projections/effects.js";
 import { fold } from "../../projections/evolve.js";
-import { holderFields, labelOf } from "../../projections/holders.js";
+import { holderFields, labelOf, touchedBy } from "../../projections/holders.js";
 import { evaluate, type Holder, holderOf } from "../../projections/permissions.js";
 import { arrange } from "../../projections/policy.js";
 import { overlay } from "../../projections/state.js";
 import { report } from "../report.js";
-import { walk } from "../walk.js";
+import { pacer, walk } from "../walk.js";
 
 const Refused = struct({ ...holderFields, job: JobId, use: Use, reason: string, event: Stamp });
 
@@ -87,7 +87,12 @@ export const configPlan = query({
       };
       const after = overlay(before);
       fold(after, event);
-      const { closes, changes } = effectsOf(before, after, event);
+      const [closes, pace] = [[...closings(after, event)], pacer()];
+      const changes = [];
+      for (const holder of touchedBy(after, event)) {
+        for (const change of changesTo(before, after, holder)) changes.push(change);
+        await pace();
+      }
       const refused = await refusedUnder(policy, ports, moment);
       return {
         changed: !samePolicy(source, policy),
