@@ -1,6 +1,6 @@
 // Why a check comes out as it does: the chain from the policy down, as far as the first link that fails.
 import type { Use } from "../domain/use.js";
-import { hiddenLink, type Link, pathLink, policyLink, scopeLink, standingLink } from "./links.js";
+import { hiddenLink, type Link, pathLink, policyLink, scopeLink, standingLink, viewLink } from "./links.js";
 import { evaluate, type Holder, holderNamed } from "./permissions.js";
 import type { Scope } from "./scopes.js";
 import type { State } from "./state.js";
@@ -37,8 +37,11 @@ export function explain(state: State, viewer: Scope | null, holder: Holder, use:
   const links = untilFailure(viewer ? visibleLinks(state, viewer, holder, use) : chainOf(state, holder, use));
   // A failure in plain sight is reported alone, or it would tell the asker what the hidden links allow.
   if (!links.every((link) => link.holds)) return links;
-  if (reason === "outside_view" && (!viewer || holder.kind !== "scope" || holder.scope.kind === "run"))
-    return [...links, pathLink(use)];
+  if (reason === "outside_view") {
+    // A delegated run has its caller's view, and the caller's links are hidden.
+    const borrowed = holder.kind === "scope" && holder.scope.kind === "delegated";
+    return [...links, borrowed ? viewLink(holder.scope, use) : pathLink(use)];
+  }
   if (!viewer) return links;
   return allowed ? [hiddenLink(true), ...links] : [hiddenLink(false)];
 }

@@ -100,6 +100,15 @@ const OUTSIDE = "ask for a path inside the view";
 export const pathLink = (use: Use): Link =>
   link("policy", null, null, `${quote(use.path ?? "")} is not a place inside the resource for this operation`, OUTSIDE);
 
+export const viewLink = ({ id, position, createdAt, issuedBy }: Scope, use: Use): Link =>
+  link(
+    "scope",
+    id,
+    { position, at: createdAt, actor: issuedBy },
+    `${quote(use.path ?? "")} is not inside the view of ${id}`,
+    OUTSIDE,
+  );
+
 export function scopeLink(state: State, scope: Scope, right: Right, use: Use): Link {
   const { id, closure } = scope;
   const issue = { position: scope.position, at: scope.createdAt, actor: scope.issuedBy };
@@ -127,7 +136,7 @@ export function scopeLink(state: State, scope: Scope, right: Right, use: Use): L
         `${id} was issued the right to ${right} it${grant?.data_root ? ` under ${quote(grant.data_root)}` : ""}`,
       );
     case "outside_view":
-      return link("scope", id, issue, `${quote(use.path ?? "")} is not inside the view of ${id}`, OUTSIDE);
+      return viewLink(scope, use);
     case "condition_failed":
       return link(
         "scope",

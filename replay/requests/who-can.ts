@@ -1,4 +1,5 @@
 import { pageArgs, pageOf } from "../../commands/page.js";
+import type { QueryPorts } from "../../commands/ports.js";
 import { query } from "../../commands/request.js";
 import { described, list, nullable, string, struct } from "../../domain/codec.js";
 import { Stamp, stampOf } from "../../domain/event.js";
@@ -37,11 +38,20 @@ function ability(state: State, name: string, use: Use) {
   return [{ ...labelOf(name, holder), data_root: access.view.root || null, conditions }];
 }
 
-/** "Nobody" must not be the answer to a typing mistake. */
-function requireDeclared(latest: AppliedPolicy, { resource, operation }: Use): void {
+function everDeclared(latest: AppliedPolicy, { resource, operation }: Use): boolean {
   for (let policy: AppliedPolicy | null = latest; policy; policy = policy.previous) {
-    if (policy.resources.get(resource)?.operations.includes(operation)) return;
+    if (policy.resources.get(resource)?.operations.includes(operation)) return true;
   }
+  return false;
+}
+
+/** "Nobody" must not be the answer to a typing mistake. It is the answer for what was only declared after `state`. */
+async function requireDeclared(state: State, { history }: QueryPorts, use: Use): Promise<void> {
+  if (everDeclared(state.policy, use)) return;
+  const head = await history.resolve();
+  const { policy: latest } = head.position === state.tip.position ? state : await history.stateAt(head);
+  if (everDeclared(latest, use)) return;
+  const { resource, operation } = use;
   const operations = latest.resources.get(resource)?.operations;
   const hint = operations ? suggest(operation, operations) : suggest(resource, [...latest.resources.keys()]);
   throw new AmbitError({
@@ -73,8 +83,8 @@ export const whoCan = query({
     }),
   ),
   example: { resource: "inputs", operation: "data.read", path: "reports/q3.csv", from: 0 },
-  answer(state, { args }, ports) {
-    if (args.at === undefined) requireDeclared(state.policy, args);
+  async answer(state, { args }, ports) {
+    await requireDeclared(state, ports, args);
     return report("audit.who_can", args, ports, async (moment) => {
       const ranged = args.from !== undefined || args.to !== undefined;
       const stretch = ranged

@@ -4,8 +4,10 @@ import { printable } from "../output.js";
 function cell(value: unknown): string | number {
   if (typeof value === "number") return value;
   const text = typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
-  // Some spreadsheets skip leading spaces before they look for a formula.
-  return printable(text).replace(/^\s+(?=[=+@-])/, "'$&");
+  // Some spreadsheets skip leading spaces before they look for a formula, and some start a new cell at a semicolon.
+  return printable(text)
+    .replace(/^\s+(?=[=+@-])/, "'$&")
+    .replace(/;(?=[\s"]*[=+@-])/g, ";'");
 }
 
 /** One line for each row. A cell that a spreadsheet would take for a formula starts with an apostrophe. */

@@ -1,8 +1,11 @@
+import { printable } from "../output.js";
 import type { Branch } from "./layout.js";
 
-/** Anything but plain words becomes an entity, so that a name cannot end its label or add markup. */
+/** Punctuation is plain only inside a word or a time. Elsewhere it can be Markdown, an icon or the label's end. */
+const PLAIN = /([\p{L}\p{N} ,]|(?<=[\p{L}\p{N}])[./_-](?=[\p{L}\p{N}])|(?<=\d):(?=\d))|./gsu;
+
 const label = (text: string): string =>
-  text.replace(/[^\p{L}\p{N} .,:/_-]/gu, (character) => `#${character.codePointAt(0)};`);
+  printable(text).replace(PLAIN, (character, plain) => plain ?? `#${character.codePointAt(0)};`);
 
 export function* flowchart<Node extends Branch>(
   nodes: readonly Node[],
