@@ -7,8 +7,13 @@ import type { Transport } from "./transport.js";
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const SHORTEST_TIMER_MS = 100;
 
+const isRefusal = (error: unknown, code: AmbitError["code"]): boolean =>
+  error instanceof AmbitError && error.code === code;
+
 export function agentCaller(transport: Transport, definitionToken: string, closed: AbortSignal): Caller {
   let run: Promise<Caller> | undefined;
+  /** The run that last expired. Only its token can settle the jobs that it left under way. */
+  let previous: Promise<Caller> | undefined;
 
   /** Renews at half of the time left, also while idle, since subagents expire with the run. */
   function keepAlive(call: Caller, { created_at, expires_at }: Result<"run.mint">["scope"]): void {
@@ -20,10 +25,10 @@ export function agentCaller(transport: Transport, definitionToken: string, close
       const renew = async () => {
         if (closed.aborted) return;
         try {
-          const renewed = (await call<Result<"run.renew">>("run.renew")).scope.expires_at;
-          if (renewed !== expiry) schedule(renewed);
+          // A renewal that adds nothing need not be the ceiling: the lifetime may have been shortened.
+          schedule((await call<Result<"run.renew">>("run.renew")).scope.expires_at);
         } catch (error) {
-          if (error instanceof AmbitError && error.code === "unavailable") schedule(expiry);
+          if (isRefusal(error, "unavailable")) schedule(expiry);
         }
       };
       setTimeout(renew, Math.min(left / 2, LONGEST_TIMER_MS)).unref();
@@ -43,16 +48,27 @@ export function agentCaller(transport: Transport, definitionToken: string, close
     }
   }
 
-  return async (name, args, signal) => {
+  const asPresentRun: Caller = async (name, args, signal) => {
     run ??= mint();
     const used = run;
     try {
       return await (await used)(name, args, signal);
     } catch (error) {
       // Only an expiry is mended. Minting anew after a revocation would undo what an operator meant.
-      if (!(error instanceof AmbitError && error.code === "expired")) throw error;
-      if (run === used || run === undefined) run = mint();
+      if (!isRefusal(error, "expired")) throw error;
+      if (run === used) [previous, run] = [used, undefined];
+      run ??= mint();
       return (await run)(name, args, signal);
     }
+  };
+
+  return async (name, args, signal) => {
+    try {
+      if (name === "job.settle" && previous) return await (await previous)(name, args, signal);
+    } catch (error) {
+      // An expired run says so when the job is not its own.
+      if (!isRefusal(error, "expired")) throw error;
+    }
+    return asPresentRun(name, args, signal);
   };
 }

@@ -17,7 +17,8 @@ export async function* watchPages(poll: Poll, args: Args<"record.watch">, signal
   yield page;
   for (let failingSince: number | undefined; !signal?.aborted; ) {
     try {
-      page = await poll({ ...args, after: page.next_after });
+      // A retry does not wait, or a client whose timeout is shorter than the wait would take quiet for an outage.
+      page = await poll({ ...args, after: page.next_after, ...(failingSince !== undefined && { wait_seconds: 0 }) });
       failingSince = undefined;
     } catch (error) {
       failingSince ??= performance.now();

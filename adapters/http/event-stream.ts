@@ -11,6 +11,9 @@ import { embeddedTransport } from "../client/transport.js";
 import { watchPages } from "../client/watch.js";
 import { bearerToken } from "../credentials.js";
 
+/** Longer than a watch waits between writes, so only a reader that has stopped reading is dropped. It can resume. */
+const STALLED_MS = 60_000;
+
 export const wantsEventStream = (name: string, request: IncomingMessage): boolean =>
   name === recordWatch.name && request.headers.accept?.includes("text/event-stream") === true;
 
@@ -36,12 +39,14 @@ export async function streamWatch(
       args as Args<"record.watch">,
       signal,
     )) {
-      if (!response.headersSent)
+      if (!response.headersSent) {
+        response.setTimeout(STALLED_MS, () => response.destroy());
         response.writeHead(200, {
           "content-type": "text/event-stream",
           "cache-control": "no-store",
           connection: "close",
         });
+      }
       const events = page.items.map((item) => `event: record\nid: ${item.position}\ndata: ${JSON.stringify(item)}\n\n`);
       // An id with no data moves the point of resuming, and keeps an idle connection alive.
       if (!response.write(`${events.join("")}id: ${page.next_after}\n\n`)) await once(response, "drain", { signal });
@@ -51,6 +56,8 @@ export async function streamWatch(
     if (!response.headersSent) return refusal;
     if (!signal.aborted) response.write(`event: end\ndata: ${refusal.text}\n\n`);
   }
-  response.end();
+  // Ending politely would hold up a server's shutdown for a reader that has stopped reading.
+  if (signal.aborted && response.writableNeedDrain) response.destroy();
+  else response.end();
   return undefined;
 }
