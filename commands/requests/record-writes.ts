@@ -2,6 +2,7 @@ import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
 import { described } from "../../domain/codec.js";
 import { Labels } from "../../domain/label.js";
+import { limits } from "../../domain/limits.js";
 import { nameSet, Reason, RecordId } from "../../domain/name.js";
 import { type Put, putFields, type Written } from "../../domain/record.js";
 import { OK, type Outcome, refuse } from "../../domain/refusal.js";
@@ -33,12 +34,23 @@ function checkParents(state: State, caller: Caller, parents: readonly RecordId[]
   return hidden < 0 ? OK : notFound("record", `${prefix}parents[${hidden}]`);
 }
 
+/** JSON can grow when written out, as `1e20` does. A record too large for a take's reply would block its queue. */
+const checkSize = (body: Put["body"], field: string): Outcome<void> =>
+  Buffer.byteLength(JSON.stringify(body)) <= limits.requestBytes
+    ? OK
+    : refuse(
+        "too_large",
+        `${field} is larger than ${limits.requestBytes / 1024} KiB once its numbers are written out`,
+        { field },
+      );
+
 /** Every way of writing a record comes through here. `prefix` leads the names of the put's fields. */
 export function decideWrite(state: State, caller: Caller, put: Put, id: string, prefix = ""): Outcome<Written> {
   const { resource, body, parents = [], labels = [] } = put;
   return pipe(
     recordsResource(state, caller, resource, "put", `${prefix}resource`),
     E.tap(() => authorize(state, caller, { resource, operation: "put", attributes: body }, `${prefix}body`)),
+    E.tap(() => checkSize(body, `${prefix}body`)),
     E.tap(() => checkParents(state, caller, parents, prefix)),
     E.as({ id: id as RecordId, resource, body, parents: [...new Set(parents)], labels: nameSet(labels) }),
   );
