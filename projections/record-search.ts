@@ -9,7 +9,7 @@ import { AUTHOR, EVERY, indexKey, LABELS, type Scalar } from "./record-index.js"
 import { recordAt, type StoredRecord } from "./records.js";
 import type { State } from "./state.js";
 
-/** A set of positions, as its least member that is at least `from`, or Infinity. */
+/** Skips from `from` over positions that cannot be in a set, to Infinity if none is left. `from` never goes back. */
 type Seek = (from: number) => number;
 
 const ANY: Seek = (from) => from;
@@ -38,8 +38,28 @@ const intersection =
     }
   };
 
-/** A range with more records than this is not selective, and reading in order soon fills a page. */
-const WIDEST_RANGE = 4096;
+/** About as many index entries as can be read for the cost of testing one record. */
+const ENTRIES_PER_SEEK = 32;
+
+/**
+ * Positions that come in no order, and so rule nothing out until all are read. Reading a few at each seek races that
+ * against testing the records in order, so a search costs about what the quicker of the two would.
+ */
+function gathered(unordered: Iterator<number>): Seek {
+  const positions: number[] = [];
+  let complete = false;
+  return (from) => {
+    for (let count = 0; !complete; count++) {
+      if (count === ENTRIES_PER_SEEK) return from;
+      const { done = false, value } = unordered.next();
+      complete = done;
+      if (done) positions.sort((a, b) => b - a);
+      else positions.push(value);
+    }
+    while ((positions.at(-1) ?? Infinity) < from) positions.pop();
+    return positions.at(-1) ?? Infinity;
+  };
+}
 
 const subsets = (allowed: readonly Label[]): Label[][] =>
   labels
@@ -70,19 +90,14 @@ class Planner {
     const type = typeof bounds[0].bound;
     const low = bounds.find(({ op }) => op.startsWith("$gt"))?.bound ?? (type === "number" ? -Infinity : "");
     const high = bounds.find(({ op }) => op.startsWith("$lt"))?.bound;
-    const positions: number[] = [];
-    for (const [value, position] of this.state.recordValues.after(indexKey(this.resource, this.shelf, field), [
-      low,
-      0,
-    ])) {
-      if (typeof value !== type || (high !== undefined && (value as typeof high) > high)) break;
-      if (positions.push(position) > WIDEST_RANGE) return ANY;
+    const postings = this.state.recordValues.after(indexKey(this.resource, this.shelf, field), [low, 0]);
+    function* inRange() {
+      for (const [value, position] of postings) {
+        if (typeof value !== type || (high !== undefined && (value as typeof high) > high)) return;
+        yield position;
+      }
     }
-    positions.sort((a, b) => b - a);
-    return (from) => {
-      while ((positions.at(-1) ?? Infinity) < from) positions.pop();
-      return positions.at(-1) ?? Infinity;
-    };
+    return gathered(inRange());
   }
 
   #tests(field: string, tests: readonly Test[]): Seek {
