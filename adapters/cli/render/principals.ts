@@ -3,7 +3,8 @@ import { grantLine } from "./grants.js";
 import { counted, names, table } from "./layout.js";
 
 export function* renderGrantChange({ grant, superseded }: Result<"grant.put">): Generator<string> {
-  if (grant) yield `${grant.principal} now holds, as ${grant.name}: ${grantLine(grant)}`;
+  const until = grant?.expires_at ? ` until ${grant.expires_at}` : "";
+  if (grant) yield `${grant.principal} now holds, as ${grant.name}${until}: ${grantLine(grant)}`;
   if (superseded) yield `${grant ? "It replaces" : `Retired, from ${superseded.principal}`}: ${grantLine(superseded)}`;
   if (!grant && !superseded) yield "The slot was already empty. Nothing changed.";
 }
