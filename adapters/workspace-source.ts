@@ -6,6 +6,7 @@ import type { LoadedWorkspace, WorkspaceSource } from "../commands/ports.js";
 import { digest } from "../domain/digest.js";
 import { refuse } from "../domain/refusal.js";
 import type { Workspace } from "../domain/workspace.js";
+import { EMBEDDED_LOG } from "../domain/workspace.js";
 import { parseWorkspace, readWorkspaceFile, type WorkspaceFile } from "./workspace-file.js";
 
 const located = ({ resources, policy }: Workspace, location: string | null): LoadedWorkspace => ({
@@ -13,12 +14,15 @@ const located = ({ resources, policy }: Workspace, location: string | null): Loa
   policy: { ...policy, location },
 });
 
-function loaded(file: WorkspaceFile): LoadedWorkspace {
+/** Nodes on a shared log keep their files in different places, so there a place is no part of any identity. */
+function locationOf(file: WorkspaceFile, log: string): string | null {
+  if (log !== EMBEDDED_LOG) return null;
   const directory = existsSync(file.stateDirectory) ? realpathSync(file.stateDirectory) : file.stateDirectory;
-  return located(file, digest([file.path, directory]));
+  return digest([file.path, directory]);
 }
 
-export function sourceOf(given: string, opened: WorkspaceFile): WorkspaceSource {
+export function sourceOf(given: string, opened: WorkspaceFile, log: string): WorkspaceSource {
+  const loaded = (file: WorkspaceFile) => located(file, locationOf(file, log));
   const path = resolve(given);
   let current = loaded(opened);
   return {

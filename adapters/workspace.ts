@@ -1,20 +1,18 @@
 // Opens a workspace: its file, its state directory, its log, and an engine on them.
 
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import * as E from "fp-ts/lib/Either.js";
 import { AMBIT_ITSELF } from "../commands/caller.js";
 import { Engine } from "../commands/engine/engine.js";
-import type { EventLog, WorkspaceSource } from "../commands/ports.js";
-import { decode } from "../domain/fault.js";
+import type { Monitor, Ports, WorkspaceSource } from "../commands/ports.js";
 import { samePolicy } from "../domain/policy.js";
 import { AmbitError, messageOf, orThrow } from "../domain/refusal.js";
-import { LogAddress } from "../domain/workspace.js";
+import { EMBEDDED_LOG } from "../domain/workspace.js";
 import { requests } from "../replay/catalogue.js";
 import { Replayer } from "../replay/history.js";
 import { resultOf } from "./client/transport.js";
 import { signingKeyAt } from "./signing-key.js";
-import { openSqliteLog } from "./stores/sqlite.js";
+import { logAddress, openLog } from "./stores/open.js";
 import { readWorkspaceFile, type WorkspaceFile } from "./workspace-file.js";
 import { sourceOf } from "./workspace-source.js";
 
@@ -27,28 +25,18 @@ export interface OpenOptions {
   readonly signingKey?: string | undefined;
   readonly clock?: () => number;
   readonly warn?: (message: string) => void;
+  readonly monitor?: Monitor | undefined;
 }
 
 export interface OpenWorkspace {
   readonly engine: Engine;
   readonly file: WorkspaceFile;
   readonly source: WorkspaceSource;
+  /** Whether the log is on a server, and not in the state directory. */
+  readonly shared: boolean;
 }
-
-export const logFile = (file: WorkspaceFile): string => join(file.stateDirectory, "log.sqlite");
 
 export const signingKeyFile = (file: WorkspaceFile): string => join(file.stateDirectory, "checkpoint.key");
-
-function checkAddress(address: string | undefined): void {
-  if (address === undefined || E.isRight(decode(LogAddress, address))) return;
-  throw new AmbitError({ code: "invalid_request", message: 'the log override (AMBIT_LOG) must be "sqlite"' });
-}
-
-/** The log for reading only, or undefined if the workspace has none yet. It creates nothing. */
-export async function openLogToRead(file: WorkspaceFile, address?: string): Promise<EventLog | undefined> {
-  checkAddress(address);
-  return existsSync(logFile(file)) ? openSqliteLog(logFile(file), { readonly: true }) : undefined;
-}
 
 export function makeStateDirectory({ stateDirectory }: WorkspaceFile): void {
   try {
@@ -58,27 +46,38 @@ export function makeStateDirectory({ stateDirectory }: WorkspaceFile): void {
   }
 }
 
-/** Opens a workspace to act in it, which applies its file if that differs from the log. */
+/** On SQLite, whoever opens the log applies the file. On a shared log only the first node does, and the log rules. */
+async function takeUpFile({ engine, source, shared }: OpenWorkspace, path: string, warn: Ports["warn"]): Promise<void> {
+  const differs = () => !samePolicy(engine.state.policy.source, source.current()?.policy);
+  if (differs() && !(shared && engine.state.tip.position > 0)) {
+    // Nodes that start together send the same key, so only one of them is the first.
+    const body = JSON.stringify(shared ? { idempotency_key: "first node" } : {});
+    const { closed } = resultOf<{ closed: number }>((await engine.handle("config.apply", AMBIT_ITSELF, body)).text);
+    if (closed > 0) warn(`${path} has changed, and applying it invalidated ${closed} of the scopes`);
+  }
+  if (shared && differs()) warn(`${path} differs from the log's policy. The log rules until \`ambit config apply\``);
+}
+
+/** Opens a workspace to act in it. */
 export async function openEngine(path: string, options: OpenOptions = {}): Promise<OpenWorkspace> {
-  const { apply = true, clock = Date.now, warn = (message) => process.emitWarning(message) } = options;
+  const { apply = true, clock = Date.now, warn = (message) => process.emitWarning(message), monitor } = options;
   const file = orThrow(readWorkspaceFile(path));
-  checkAddress(options.log);
+  const address = logAddress(file, options.log);
+  const shared = address !== EMBEDDED_LOG;
   makeStateDirectory(file);
-  const source = sourceOf(path, file);
-  const log = await openSqliteLog(logFile(file));
+  const source = sourceOf(path, file, address);
+  const log = await openLog(file, address);
   const signingKey = () => signingKeyAt(options.signingKey ?? signingKeyFile(file));
   const engine = await Engine.open(
-    { log, history: new Replayer(log, clock), workspace: source, clock, signingKey, warn },
+    { log, history: new Replayer(log, clock), workspace: source, clock, signingKey, warn, monitor },
     requests,
   );
+  const workspace = { engine, file, source, shared };
   try {
-    if (apply && !samePolicy(engine.state.policy.source, source.current()?.policy)) {
-      const { closed } = resultOf<{ closed: number }>((await engine.handle("config.apply", AMBIT_ITSELF, "")).text);
-      if (closed > 0) warn(`${path} has changed, and applying it invalidated ${closed} of the scopes`);
-    }
+    if (apply) await takeUpFile(workspace, path, warn);
   } catch (error) {
     await engine.close();
     throw error;
   }
-  return { engine, file, source };
+  return workspace;
 }

@@ -65,7 +65,18 @@ export interface QueryPorts {
   readonly signingKey: () => KeyObject;
 }
 
+/** Hears what the engine does. It is given nothing that a caller wrote. */
+export interface Monitor {
+  /** `request` is absent if the catalogue has no such name. */
+  answered(request: string | undefined, reply: { status: number; outcome: string }, milliseconds: number): void;
+  committed(events: number, milliseconds: number): void;
+  conflicted(): void;
+  /** The head was read, and this process had yet to take in `behind` events. */
+  confirmed(behind: number): void;
+}
+
 export interface Ports extends QueryPorts {
+  readonly monitor?: Monitor | undefined;
   readonly log: EventLog;
   /** Tells the operator of trouble that no caller is waiting to hear about. */
   readonly warn: (message: string) => void;

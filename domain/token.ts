@@ -14,3 +14,4 @@ export const hashToken = sha256;
 
 export const isToken = (text: string): boolean => WHOLE.test(text);
 export const holdsToken = (text: string): boolean => SHAPE.test(text);
+export const withoutTokens = (text: string): string => text.replace(new RegExp(SHAPE, "g"), "[token]");

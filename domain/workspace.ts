@@ -98,9 +98,14 @@ function fileCodec(document: unknown) {
   );
 }
 
+export const EMBEDDED_LOG = "sqlite";
+export const LOG_FORMS = '"sqlite", or an address that starts with nats://, tls://, esdb:// or esdb+discover://';
+
 export const LogAddress = refine(text(limits.pathLength), (address, context) =>
-  // The value is left out of the message because a connection string can hold a password.
-  address === "sqlite" ? t.success(address) : fail(context, 'must be "sqlite"'),
+  address === EMBEDDED_LOG || /^(nats|tls|esdb|esdb\+discover):\/\/./.test(address)
+    ? t.success(address)
+    : // The value is left out of the message because a connection string can hold a password.
+      fail(context, `must be ${LOG_FORMS}`),
 );
 
 function identityOf(name: string, options: ResourceOptions): Pick<ResourcePolicy, "identity" | "options"> {

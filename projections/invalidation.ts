@@ -14,7 +14,7 @@ import type { State } from "./state.js";
 function invalidatedBy(state: State, next: Policy): [Scope, string][] {
   const { source } = state.policy;
   if (source === null) return [];
-  if (source.location !== next.location) {
+  if (next.location !== null && source.location !== next.location) {
     return Array.from(activeScopes(state), (scope) => [scope, "the workspace file or the state directory moved"]);
   }
   const reasons = new Map<string, string>();

@@ -14,8 +14,9 @@ import { remoteLog } from "../client/remote-log.js";
 import { readExport } from "../export-file.js";
 import { signingKeyAt } from "../signing-key.js";
 import { LogCopier } from "../stores/copy.js";
+import { logAddress, openLogToRead } from "../stores/open.js";
 import { openSqliteLog } from "../stores/sqlite.js";
-import { openLogToRead, signingKeyFile } from "../workspace.js";
+import { signingKeyFile } from "../workspace.js";
 import { detachedSource, sourceOf } from "../workspace-source.js";
 import { usageError } from "./output.js";
 import { byteProgress, withProgress } from "./progress.js";
@@ -77,13 +78,14 @@ async function openExport(path: string, { signingKey }: GlobalOptions): Promise<
 async function openReading(options: GlobalOptions): Promise<Reading> {
   if (options.export !== undefined) return openExport(options.export, options);
   const file = await workspaceFile(options);
-  const stored = await openLogToRead(file, process.env.AMBIT_LOG);
+  const address = logAddress(file, process.env.AMBIT_LOG);
+  const stored = await openLogToRead(file, address);
   const log = withProgress(stored ?? NO_LOG);
   return {
     log,
     history: new Replayer(log, Date.now),
     clock: Date.now,
-    workspace: sourceOf(options.config, file),
+    workspace: sourceOf(options.config, file, address),
     signingKey: () => signingKeyAt(options.signingKey ?? signingKeyFile(file)),
     close: async () => stored?.close(),
   };

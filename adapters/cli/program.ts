@@ -98,7 +98,14 @@ export function buildProgram(): Command {
   )
     .option("--port <port>", "The HTTP port; 0 picks a free one", wholeNumber, 7311)
     .option("--host <address>", "The address to listen on", "127.0.0.1")
-    .option("--nats <url>", "Also answer requests on this NATS server");
+    .addOption(new Option("--nats <url>", "Also answer requests on this NATS server").env("AMBIT_NATS"))
+    .addOption(
+      new Option("--log-level <level>", "Log as JSON lines on standard error; --json implies info").choices([
+        "warn",
+        "info",
+        "debug",
+      ]),
+    );
   verb(
     program,
     "demo",

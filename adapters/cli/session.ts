@@ -5,7 +5,7 @@ import { AmbitError, messageOf, orThrow } from "../../domain/refusal.js";
 import { isToken } from "../../domain/token.js";
 import { isNatsUrl, remoteTransport } from "../client/remote.js";
 import { embeddedTransport, type Transport } from "../client/transport.js";
-import type { OpenWorkspace } from "../workspace.js";
+import type { OpenOptions, OpenWorkspace } from "../workspace.js";
 import type { WorkspaceFile } from "../workspace-file.js";
 import { usageError, warn } from "./output.js";
 
@@ -51,8 +51,16 @@ export async function workspaceFile({ config }: GlobalOptions): Promise<Workspac
   return orThrow((await import("../workspace-file.js")).readWorkspaceFile(config));
 }
 
-export async function openLocally({ config, signingKey }: GlobalOptions, apply = true): Promise<OpenWorkspace> {
-  return (await import("../workspace.js")).openEngine(config, { log: process.env.AMBIT_LOG, apply, signingKey, warn });
+export async function openLocally(
+  { config, signingKey }: GlobalOptions,
+  more: OpenOptions = {},
+): Promise<OpenWorkspace> {
+  return (await import("../workspace.js")).openEngine(config, {
+    log: process.env.AMBIT_LOG,
+    signingKey,
+    warn,
+    ...more,
+  });
 }
 
 /** An audit of a long log takes as long as a replay. */
@@ -86,7 +94,7 @@ async function openSession(options: GlobalOptions, { apply, reading }: Purpose):
     return openRemotely(options, options.url, reading ? AUDIT_TIMEOUT_MS : undefined);
   if (reading || options.export !== undefined) return (await import("./log-reader.js")).readingSession(options);
   const credential = binding(options);
-  const workspace = await openLocally(options, apply);
+  const workspace = await openLocally(options, { apply: apply ?? true });
   return { credential, workspace, transport: embeddedTransport(workspace.engine) };
 }
 

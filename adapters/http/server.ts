@@ -3,14 +3,13 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { type AddressInfo, isIPv6 } from "node:net";
 import readBody from "raw-body";
 import type { Engine } from "../../commands/engine/engine.js";
-import { failure, type Reply, success, TOO_LARGE } from "../../commands/engine/message.js";
+import { failure, type Reply, TOO_LARGE } from "../../commands/engine/message.js";
 import { recordWatch } from "../../commands/requests/record-reads.js";
 import { limits } from "../../domain/limits.js";
 import { AmbitError, messageOf, refusalOf } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
 import { bearerToken } from "../credentials.js";
 import { streamWatch, wantsEventStream } from "./event-stream.js";
-import { openApiDocument } from "./openapi.js";
 
 export interface HttpServer {
   readonly url: string;
@@ -61,14 +60,14 @@ async function carry(engine: Engine, name: string, exchange: Exchange): Promise<
   );
 }
 
-const health = (engine: Engine): Promise<Reply> =>
-  engine.refresh().then(
-    () => success({ status: "ok" }),
-    (error) => failure(refusalOf(error)),
-  );
+/** Answers a request that is not one of the catalogue's. It gives no reply if it has sent its own. */
+export type Route = (request: IncomingMessage, response: ServerResponse) => Promise<Reply | undefined>;
+
+/** By method and path, as in `GET /health`. */
+export type Routes = ReadonlyMap<string, Route>;
 
 /** Gives no reply if the response has been streamed. */
-function route(engine: Engine, exchange: Exchange): Reply | Promise<Reply | undefined> {
+function route(engine: Engine, routes: Routes, exchange: Exchange): Reply | Promise<Reply | undefined> {
   const { request, response } = exchange;
   const { method, url = "" } = request;
   if (isCrossOrigin(request)) return failure({ code: "not_permitted", message: "cross-origin requests are refused" });
@@ -80,18 +79,22 @@ function route(engine: Engine, exchange: Exchange): Reply | Promise<Reply | unde
       status: 405,
     };
   }
-  const reads = method === "GET" || method === "HEAD";
-  if (reads && url === "/health") return health(engine);
-  if (reads && url === "/openapi.json") return success(openApiDocument());
+  const other = routes.get(`${method === "HEAD" ? "GET" : method} ${url.split("?", 1)[0]}`);
+  if (other) return other(request, response).catch((error) => failure(refusalOf(error)));
   const hint = "requests go to POST /v1/NAME, and GET /openapi.json lists them";
   return failure({ code: "not_found", message: `there is nothing at ${quote(url)}`, hint });
 }
 
-export async function serveHttp(engine: Engine, host: string, port: number): Promise<HttpServer> {
+export async function serveHttp(
+  engine: Engine,
+  host: string,
+  port: number,
+  routes: Routes = new Map(),
+): Promise<HttpServer> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const server = createServer({ requestTimeout: 30_000 }, async (request, response) => {
-    const reply = await route(engine, { request, response, closing: closing.signal });
+    const reply = await route(engine, routes, { request, response, closing: closing.signal });
     if (!reply) return;
     const { status, text } = reply;
     if (status === 401) response.setHeader("www-authenticate", "Bearer");

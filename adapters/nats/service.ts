@@ -11,6 +11,8 @@ import { connectNats, subjectPrefix } from "./connection.js";
 export interface NatsService {
   /** Resolves with the cause if the service ends by itself, as when the server withdraws its permissions. */
   readonly failed: Promise<Error>;
+  /** False while it is reconnecting. */
+  connected(): boolean;
   /** Takes no more requests, answers those under way, and disconnects. */
   close(): Promise<void>;
 }
@@ -27,10 +29,12 @@ function deliverable(connection: NatsConnection, reply: Reply): Reply {
   return failure({ code: "too_large", message, hint: "ask for a smaller limit, or raise max_payload to 1 MiB" });
 }
 
-async function reportStatus(connection: NatsConnection, warn: (message: string) => void): Promise<void> {
+/** A caller picks the subject of its reply, and Ambit would publish there with its own rights. */
+const isInbox = (subject = ""): boolean => !/^(\$|ambit[.-])/.test(subject);
+
+async function followStatus(connection: NatsConnection, changed: (connected: boolean) => void): Promise<void> {
   for await (const { type } of connection.status()) {
-    if (type === Events.Disconnect) warn("lost the connection to NATS; reconnecting");
-    if (type === Events.Reconnect) warn("reconnected to NATS");
+    if (type === Events.Disconnect || type === Events.Reconnect) changed(type === Events.Reconnect);
   }
 }
 
@@ -42,7 +46,11 @@ export async function serveNats(
 ): Promise<NatsService> {
   const prefix = subjectPrefix(workspace);
   const connection = await connectNats(url);
-  void reportStatus(connection, warn);
+  let connected = true;
+  void followStatus(connection, (now) => {
+    connected = now;
+    warn(now ? "reconnected to NATS" : "lost the connection to NATS; reconnecting");
+  });
   const underWay = new Set<Promise<void>>();
 
   async function answer(name: string, message: ServiceMsg): Promise<void> {
@@ -67,6 +75,7 @@ export async function serveNats(
       subject: `${prefix}.${name}`,
       metadata: { description },
       handler(_error, message) {
+        if (!isInbox(message.reply)) return;
         const answered = answer(name, message).finally(() => underWay.delete(answered));
         underWay.add(answered);
       },
@@ -78,6 +87,7 @@ export async function serveNats(
   const briefly = (work: Promise<unknown>) =>
     Promise.race([work.catch(() => {}), sleep(DRAIN_MS, null, { ref: false })]);
   return {
+    connected: () => connected,
     failed: new Promise((resolve) => {
       void service.stopped.then((error) => closing || resolve(error ?? new Error("the connection was closed")));
     }),

@@ -1,21 +1,12 @@
 import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
-import {
-  catchError,
-  defer,
-  distinctUntilChanged,
-  EMPTY,
-  exhaustMap,
-  map,
-  type Observable,
-  throwError,
-  timer,
-} from "rxjs";
+import { distinctUntilChanged, type Observable } from "rxjs";
 import type { EventLog } from "../../commands/ports.js";
 import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
 import type { Position } from "../../domain/name.js";
 import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { pollHead } from "./polling.js";
 
 const SCHEMA =
   "CREATE TABLE IF NOT EXISTS events (position INTEGER PRIMARY KEY, hash TEXT NOT NULL, body TEXT NOT NULL) STRICT";
@@ -28,10 +19,6 @@ const hasCode = (error: unknown, prefix: string): boolean =>
 
 /** Bytes that SQLite cannot read stay so, unlike a lock or a full disk. */
 const isUnreadable = (error: unknown): boolean => hasCode(error, "SQLITE_CORRUPT") || hasCode(error, "SQLITE_NOTADB");
-
-/** The next poll may get past an outage, but damage must stop even a server that nobody is calling. */
-const unlessDamage = (error: unknown): Observable<never> =>
-  error instanceof LogDamage ? throwError(() => error) : EMPTY;
 
 /** The log in one SQLite file, which several processes may share. */
 class SqliteLog implements EventLog {
@@ -103,11 +90,7 @@ class SqliteLog implements EventLog {
   }
 
   follow(): Observable<Position> {
-    return timer(0, POLL_MS).pipe(
-      exhaustMap(() => defer(() => this.head()).pipe(catchError(unlessDamage))),
-      map((head) => head.position),
-      distinctUntilChanged(),
-    );
+    return pollHead(this, POLL_MS).pipe(distinctUntilChanged());
   }
 
   async close(): Promise<void> {

@@ -28,7 +28,7 @@ export class Committer {
 
   constructor(
     private readonly follower: Follower,
-    private readonly ports: Pick<Ports, "log" | "clock">,
+    private readonly ports: Pick<Ports, "log" | "clock" | "monitor">,
   ) {}
 
   /** Resolves to what `step` gave, once its events and every deadline before them are durable. */
@@ -99,16 +99,20 @@ export class Committer {
 
   /** False after a conflict. */
   async #append(batch: Batch, deadline: number): Promise<boolean> {
-    const { log } = this.ports;
+    const [{ log, monitor }, began] = [this.ports, performance.now()];
     try {
       const outcome = await within(deadline - performance.now(), log.append(batch.expected, batch.entries));
-      if (outcome === "conflict") return false;
+      if (outcome === "conflict") {
+        monitor?.conflicted();
+        return false;
+      }
     } catch (error) {
       // An append can fail and still have committed.
       if (!(await this.#landed(batch.entries.at(-1) as Entry))) {
         throw unavailable(messageOf(error), "retry; with the same idempotency_key that is always safe");
       }
     }
+    monitor?.committed(batch.entries.length, performance.now() - began);
     this.follower.accept(batch);
     return true;
   }

@@ -35,7 +35,7 @@ export class Engine {
     private readonly ports: Ports,
     private readonly requests: ReadonlyMap<string, Request>,
   ) {
-    this.#follower = new Follower(ports.log);
+    this.#follower = new Follower(ports.log, ports.monitor);
     this.#committer = new Committer(this.#follower, ports);
     this.#tally = new DenialTally(this.#committer, ports.warn);
     const due = interval(DEADLINE_POLL_MS).pipe(filter(() => this.#isDue()));
@@ -89,7 +89,15 @@ export class Engine {
 
   /** Never rejects: whatever goes wrong is a refusal. `signal` ends a wait that nobody listens to any more. */
   async handle(name: string, credential: Credential, body: Body, signal?: AbortSignal): Promise<Reply> {
+    const began = performance.now();
     this.#underWay++;
+    const reply = await this.#handle(name, credential, body, signal);
+    if (--this.#underWay === 0) this.#whenIdle?.();
+    this.ports.monitor?.answered(this.requests.has(name) ? name : undefined, reply, performance.now() - began);
+    return reply;
+  }
+
+  async #handle(name: string, credential: Credential, body: Body, signal?: AbortSignal): Promise<Reply> {
     try {
       if (this.#closing) throw unavailable("this engine has been closed");
       const request = orThrow(requestNamed(this.requests, name));
@@ -106,8 +114,6 @@ export class Engine {
       return reply;
     } catch (error) {
       return failure(refusalOf(error));
-    } finally {
-      if (--this.#underWay === 0) this.#whenIdle?.();
     }
   }
 

@@ -4,7 +4,7 @@ import { LogDamage } from "../../domain/chain.js";
 import type { Event } from "../../domain/event.js";
 import { absorb } from "../../projections/evolve.js";
 import { emptyState, merge, type State } from "../../projections/state.js";
-import type { LogReader } from "../ports.js";
+import type { LogReader, Monitor } from "../ports.js";
 import { entriesBetween } from "../reading.js";
 import type { Batch } from "./batch.js";
 import { PATIENCE_MS, within } from "./patience.js";
@@ -17,7 +17,10 @@ export class Follower {
   #underWay: Promise<unknown> = Promise.resolve();
   #waiting: Promise<void> | undefined;
 
-  constructor(private readonly log: LogReader) {}
+  constructor(
+    private readonly log: LogReader,
+    private readonly monitor?: Monitor,
+  ) {}
 
   /** Events once they are durable and in `state`, from this process or another. It fails if the log is damaged. */
   get committed(): Observable<readonly Event[]> {
@@ -67,6 +70,7 @@ export class Follower {
     if (head.position === known.position && head.hash !== known.hash) {
       throw new LogDamage(head.position, "the event has been replaced");
     }
+    this.monitor?.confirmed(Math.max(0, head.position - state.tip.position));
     if (head.position <= state.tip.position) return;
     for await (const entries of entriesBetween(this.log, state.tip.position, head.position)) {
       if (this.#damage) throw this.#damage;

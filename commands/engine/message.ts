@@ -13,11 +13,21 @@ export type Body = string | Uint8Array;
 export interface Reply {
   readonly status: number;
   readonly text: string;
+  /** A refusal's code, a check's reason, or `ok`. */
+  readonly outcome: string;
 }
 
-export const success = (result: Arguments): Reply => ({ status: 200, text: JSON.stringify(result) });
+export const success = (result: Arguments): Reply => ({
+  status: 200,
+  text: JSON.stringify(result),
+  outcome: result.allowed === undefined ? "ok" : String(result.reason),
+});
 
-export const failure = (error: Refusal): Reply => ({ status: httpStatus[error.code], text: JSON.stringify({ error }) });
+export const failure = (error: Refusal): Reply => ({
+  status: httpStatus[error.code],
+  text: JSON.stringify({ error }),
+  outcome: error.code,
+});
 
 export const TOO_LARGE: Refusal = {
   code: "too_large",

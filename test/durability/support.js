@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
+import { logFile } from "../../dist/adapters/stores/open.js";
 import { openSqliteLog } from "../../dist/adapters/stores/sqlite.js";
-import { logFile, openEngine } from "../../dist/adapters/workspace.js";
+import { openEngine } from "../../dist/adapters/workspace.js";
 import { Engine } from "../../dist/commands/engine/engine.js";
 import { EMPTY_LOG, unseal } from "../../dist/domain/chain.js";
 import { requests } from "../../dist/replay/catalogue.js";

@@ -27,12 +27,12 @@ export async function closedPort() {
  * Runs a broker on a free loopback port until the test ends. `config` is the text of its configuration file. After
  * `stop`, `restart` brings it back with the same port, arguments and configuration.
  */
-export async function natsServer({ args = [], config = "" } = {}) {
+export async function natsServer({ args = [], config = "", env } = {}) {
   const directory = scratchDirectory();
   writeFileSync(join(directory, "nats.conf"), `host: 127.0.0.1\n${config}\n`);
   let broker;
   const launch = (port) => {
-    broker = start(program, ["--config", "nats.conf", "--port", String(port), ...args], { cwd: directory });
+    broker = start(program, ["--config", "nats.conf", "--port", String(port), ...args], { cwd: directory, env });
     return eventually("nats-server to be ready", () => {
       const { stderr } = broker.output;
       if (broker.child.exitCode !== null) throw new Error(`nats-server ended: ${stderr}`);
@@ -46,6 +46,8 @@ export async function natsServer({ args = [], config = "" } = {}) {
     directory,
     url: `nats://127.0.0.1:${port}`,
     stop: (signal) => broker.stop(signal),
+    signal: (signal) => broker.child.kill(signal),
+    log: () => broker.output.stderr,
     async restart() {
       await broker.stop();
       await launch(port);
@@ -56,5 +58,32 @@ export async function natsServer({ args = [], config = "" } = {}) {
       afterTest(() => connection.close());
       return connection;
     },
+  };
+}
+
+export const jetStreamServer = (config = "") => natsServer({ config: `jetstream { store_dir: data }\n${config}` });
+
+/** Three servers that have formed a JetStream cluster. `leader(stream)` is the one that leads a stream. */
+export async function jetStreamCluster() {
+  const ports = [await closedPort(), await closedPort(), await closedPort()];
+  const routes = ports.map((port) => `"nats://127.0.0.1:${port}"`);
+  const servers = await Promise.all(
+    ports.map((port, index) =>
+      jetStreamServer(`server_name: n${index}\ncluster { name: c, listen: "127.0.0.1:${port}", routes: [${routes}] }`),
+    ),
+  );
+  const addresses = servers.map((server) => `127.0.0.1:${server.port}`);
+  const connection = await servers[0].connect({ servers: addresses, maxReconnectAttempts: -1, reconnectTimeWait: 100 });
+  const manager = await connection.jetstreamManager({ checkAPI: false, timeout: 500 });
+  const succeeds = (what, attempt) => eventually(what, () => attempt().catch(() => false), 60_000);
+  await succeeds("the cluster to form", () => manager.streams.add({ name: "probe", num_replicas: 3 }));
+  await succeeds("the probe to go", () => manager.streams.delete("probe"));
+  const clusterOf = async (stream) => (await manager.streams.info(stream)).cluster;
+  return {
+    servers,
+    url: `nats://${addresses}`,
+    leader: (stream) => succeeds("a leader", async () => servers[(await clusterOf(stream)).leader.slice(1)]),
+    healed: (stream) =>
+      succeeds("every replica", async () => (await clusterOf(stream)).replicas.filter((r) => r.current).length === 2),
   };
 }

@@ -1,26 +1,33 @@
 import { filter, type Subscription } from "rxjs";
 import { AMBIT_ITSELF, LOG_ACCESS } from "../../../commands/caller.js";
+import { unavailable } from "../../../commands/engine/patience.js";
+import type { Monitor } from "../../../commands/ports.js";
 import { samePolicy } from "../../../domain/policy.js";
-import { AmbitError, messageOf } from "../../../domain/refusal.js";
+import { messageOf } from "../../../domain/refusal.js";
 import { clientOf } from "../../client/client.js";
 import { embeddedTransport } from "../../client/transport.js";
 import { withoutCredentials } from "../../credentials.js";
-import { serveHttp } from "../../http/server.js";
+import { operationRoutes } from "../../http/operations.js";
+import { type HttpServer, serveHttp } from "../../http/server.js";
+import { createMetrics } from "../../metrics.js";
+import type { NatsService } from "../../nats/service.js";
 import { ensureOperatorToken, operatorTokenFile } from "../../operator-token.js";
 import type { OpenWorkspace } from "../../workspace.js";
 import { pathWord } from "../invocation.js";
 import { nextSteps } from "../next-steps.js";
-import { print, printJson, usageError, warn } from "../output.js";
+import { print, printJson, usageError } from "../output.js";
 import { renderApplied } from "../render/config.js";
+import { type ServerLog, serverLog } from "../server-log.js";
 import { binding, type GlobalOptions, openLocally } from "../session.js";
 
 interface ServeOptions extends GlobalOptions {
   readonly host: string;
   readonly port: number;
   readonly nats?: string;
+  readonly logLevel?: string;
 }
 
-async function reload(workspace: OpenWorkspace): Promise<void> {
+async function reload(workspace: OpenWorkspace, { warn }: ServerLog): Promise<void> {
   try {
     const applied = await clientOf(embeddedTransport(workspace.engine), AMBIT_ITSELF).config.apply();
     for (const line of renderApplied(applied)) warn(line);
@@ -31,7 +38,7 @@ async function reload(workspace: OpenWorkspace): Promise<void> {
 }
 
 /** Follows the log, and warns when another process applies a policy that this one's file does not hold. */
-const follow = ({ engine, source, file }: OpenWorkspace, failed: (error: unknown) => void): Subscription =>
+const follow = ({ engine, source, file }: OpenWorkspace, log: ServerLog, failed: (error: unknown) => void) =>
   engine
     .feed()
     .pipe(
@@ -40,50 +47,77 @@ const follow = ({ engine, source, file }: OpenWorkspace, failed: (error: unknown
     )
     .subscribe({
       next: () =>
-        warn(`the log's policy now differs from ${file.path} as last read. The log rules; SIGHUP reads it again`),
+        log.warn(`the log's policy now differs from ${file.path} as last read. The log rules; SIGHUP reads it again`),
       error: failed,
     });
 
-export async function run(options: ServeOptions): Promise<void> {
-  if (binding(options) !== LOG_ACCESS)
-    throw usageError("serve cannot be bound to a token", "it acts for whoever calls it");
-  if (options.port > 65_535) throw usageError("--port must be from 0 to 65535");
-  if (options.host === "") throw usageError("--host must not be empty");
-  const workspace = await openLocally(options);
+function announce(options: ServeOptions, workspace: OpenWorkspace, url: string, hasToken: boolean): Promise<void> {
+  const [{ name }, token] = [workspace.file, operatorTokenFile(workspace)];
+  if (options.json) return printJson({ url, workspace: name, operator_token_file: hasToken ? token : null });
+  return print([
+    `Ambit is serving workspace ${name} at ${url}`,
+    ...(options.nats === undefined ? [] : [`and on ambit.${name}.> at ${withoutCredentials(options.nats)}`]),
+    ...(hasToken
+      ? [`The operator's token is in ${pathWord(token)}`, ...nextSteps(workspace, url)]
+      : ["The operator's token is with the first node. `ambit operator issue NAME` replaces it."]),
+  ]);
+}
+
+async function serve(options: ServeOptions, log: ServerLog): Promise<void> {
+  const metrics = createMetrics(() => engine.state.tip.position);
+  const monitor: Monitor = {
+    ...metrics.monitor,
+    answered(request, reply, milliseconds) {
+      metrics.monitor.answered(request, reply, milliseconds);
+      log.answered?.(request, reply, milliseconds);
+    },
+  };
+  const workspace: OpenWorkspace = await openLocally(options, { monitor, warn: log.warn });
   const { engine, file } = workspace;
-  const listeners: { close(): Promise<void> }[] = [];
+  let http: HttpServer | undefined;
+  let nats: NatsService | undefined;
   let following: Subscription | undefined;
   let stop: (failure?: unknown) => void = () => {};
   const stopped = new Promise<unknown>((resolve) => (stop = resolve));
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stop());
   // Past a limit on file size, a write must fail like any other. Saving a token file stops Node from ignoring this.
   process.on("SIGXFSZ", () => {});
-  process.on("SIGHUP", () => void reload(workspace));
+  process.on("SIGHUP", () => void reload(workspace, log));
+
+  async function ready(): Promise<void> {
+    if (options.nats !== undefined && !nats?.connected()) throw unavailable("there is no connection to NATS");
+    await engine.refresh();
+  }
 
   try {
-    const http = await serveHttp(engine, options.host, options.port);
-    listeners.push(http);
-    await ensureOperatorToken(workspace);
-    following = follow(workspace, stop);
-    const lines = [`Ambit is serving workspace ${file.name} at ${http.url}`];
+    http = await serveHttp(engine, options.host, options.port, new Map(operationRoutes(ready, metrics.registry)));
+    const hasToken = await ensureOperatorToken(workspace);
+    following = follow(workspace, log, stop);
     if (options.nats !== undefined) {
-      const nats = await (await import("../../nats/service.js")).serveNats(engine, options.nats, file.name, warn);
-      listeners.push(nats);
-      void nats.failed.then(({ message }) =>
-        stop(new AmbitError({ code: "unavailable", message: `NATS: ${message}` })),
-      );
-      lines.push(`and on ambit.${file.name}.> at ${withoutCredentials(options.nats)}`);
+      nats = await (await import("../../nats/service.js")).serveNats(engine, options.nats, file.name, log.warn);
+      void nats.failed.then(({ message }) => stop(unavailable(`NATS: ${message}`)));
     }
-    const token = operatorTokenFile(workspace);
-    await (options.json
-      ? printJson({ url: http.url, workspace: file.name, operator_token_file: token })
-      : print([...lines, `The operator's token is in ${pathWord(token)}`, ...nextSteps(workspace, http.url)]));
+    log.info("serving", { workspace: file.name, url: http.url, position: engine.state.tip.position });
+    await announce(options, workspace, http.url, hasToken);
     const failure = await stopped;
     if (failure) throw failure;
+    log.info("draining");
   } finally {
     following?.unsubscribe();
     engine.stopWaiting();
-    await Promise.all(listeners.map((listener) => listener.close()));
+    await Promise.all([http?.close(), nats?.close()]);
     await engine.close();
   }
+}
+
+export async function run(options: ServeOptions): Promise<void> {
+  if (binding(options) !== LOG_ACCESS)
+    throw usageError("serve cannot be bound to a token", "it acts for whoever calls it");
+  if (options.port > 65_535) throw usageError("--port must be from 0 to 65535");
+  if (options.host === "") throw usageError("--host must not be empty");
+  const log = serverLog(options.logLevel ?? (options.json ? "info" : undefined));
+  await serve(options, log).catch((error) => {
+    log.fatal?.(messageOf(error));
+    throw error;
+  });
 }

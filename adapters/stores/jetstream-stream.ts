@@ -1,0 +1,65 @@
+// The stream that holds a workspace's log, and the settings that it must have.
+import {
+  type JetStreamManager,
+  type NatsError,
+  RetentionPolicy,
+  StorageType,
+  type StreamConfig,
+  type StreamInfo,
+} from "nats";
+import { AmbitError } from "../../domain/refusal.js";
+
+/** Outside `ambit.>`, so that the right to send requests is no right to the log. */
+export const LOG_SUBJECTS = "ambit-log";
+
+export const namesFor = (workspace: string) => ({
+  stream: `ambit-${workspace}`,
+  commit: `${LOG_SUBJECTS}.${workspace}.commit`,
+  /** Not in the stream: a node tells the others here that it has committed. */
+  moved: `${LOG_SUBJECTS}.${workspace}.moved`,
+});
+export type Names = ReturnType<typeof namesFor>;
+
+export const apiCode = (error: unknown): number | undefined => (error as NatsError).api_error?.err_code;
+const STREAM_NOT_FOUND = 10059;
+
+export const KEEPS_EVERYTHING = {
+  storage: StorageType.File,
+  retention: RetentionPolicy.Limits,
+  max_age: 0,
+  max_msgs: -1,
+  max_msgs_per_subject: -1,
+  max_bytes: -1,
+  max_msg_size: -1,
+  deny_delete: true,
+  deny_purge: true,
+};
+/** Each of these can drop a message, add one that no node wrote, or acknowledge one that is not stored. */
+const MUST_BE_OFF = ["allow_rollup_hdrs", "allow_msg_ttl", "mirror", "sources", "subject_transform", "no_ack"];
+
+function faultsIn(config: StreamConfig, { commit }: Names, replicas = 1): string[] {
+  const settings: Record<string, unknown> = { ...config };
+  return [
+    ...Object.entries({ ...KEEPS_EVERYTHING, subjects: commit })
+      .filter(([name, value]) => String(settings[name]) !== String(value))
+      .map(([name, value]) => `${name} must be ${value}`),
+    ...MUST_BE_OFF.filter((name) => settings[name]).map((name) => `${name} must not be set`),
+    ...(settings.persist_mode === "async" ? ["persist_mode must not be async"] : []),
+    ...(config.num_replicas < replicas ? [`it has ${config.num_replicas} of the ${replicas} replicas asked for`] : []),
+  ];
+}
+
+export const findStream = (manager: JetStreamManager, name: string): Promise<StreamInfo | undefined> =>
+  manager.streams
+    .info(name)
+    .catch((error) => (apiCode(error) === STREAM_NOT_FOUND ? undefined : Promise.reject(error)));
+
+export const createStream = (manager: JetStreamManager, names: Names, replicas: number): Promise<StreamInfo> =>
+  manager.streams.add({ ...KEEPS_EVERYTHING, name: names.stream, subjects: [names.commit], num_replicas: replicas });
+
+export function checkStream({ config }: StreamInfo, names: Names, replicas?: number): void {
+  const faults = faultsIn(config, names, replicas);
+  if (faults.length === 0) return;
+  const message = `the stream ${names.stream} could lose events: ${faults.join("; ")}`;
+  throw new AmbitError({ code: "invalid_request", message, hint: "correct it, or let Ambit create the stream" });
+}

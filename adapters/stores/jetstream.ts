@@ -1,0 +1,196 @@
+import type { JetStreamClient, JetStreamManager, NatsConnection, NatsError } from "nats";
+import { distinctUntilChanged, merge, Observable, scan } from "rxjs";
+import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
+import { limits } from "../../domain/limits.js";
+import type { Position } from "../../domain/name.js";
+import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { withoutCredentials } from "../credentials.js";
+import { badAddress, parseAddress } from "../nats/address.js";
+import { connectNats } from "../nats/connection.js";
+import { type Commit, commitIn, firstOf, lastOf, messageFor } from "./jetstream-commit.js";
+import { apiCode, checkStream, createStream, findStream, type Names, namesFor } from "./jetstream-stream.js";
+import { pollHead } from "./polling.js";
+import type { SharedLog } from "./shared.js";
+
+const [NO_MESSAGE, WRONG_LAST_SEQUENCE] = [10037, 10071];
+const TIMEOUT_MS = 3000;
+const POLL_MS = 1000;
+/** A server that restarts may have lost its newest message and taken another. No reconnection is as quick as this. */
+const TRUST_NEWEST_MS = 200;
+/** Messages fetched at once. Each may hold 1 MiB. */
+const WINDOW = 24;
+const IMPORTING = "An import into this log has not finished";
+
+const EMPTY: Commit = { sequence: 0, entries: [{ ...EMPTY_LOG, body: "" }] };
+
+class JetStreamLog implements SharedLog {
+  readonly #client: JetStreamClient;
+  #newest = { commit: EMPTY, at: 0 };
+  /** The commits on which the latest reads ended, since most reads go on from one. */
+  #bookmarks: Commit[] = [];
+
+  constructor(
+    private readonly connection: NatsConnection,
+    private readonly manager: JetStreamManager,
+    private readonly names: Names,
+    private readonly readonly: boolean,
+  ) {
+    this.#client = connection.jetstream({ timeout: TIMEOUT_MS });
+  }
+
+  async #info() {
+    const info = await findStream(this.manager, this.names.stream);
+    if (!info) throw new Error(`the stream ${this.names.stream} is gone`);
+    return info;
+  }
+
+  /**
+   * A leader that has been deposed, or has only just been elected, answers a read from what it has. So this asks with
+   * an append that must fail: the refusal comes in its turn through the replicas' quorum, and names the last sequence.
+   */
+  async #lastSequence(): Promise<number> {
+    if (this.readonly) return (await this.#info()).state.last_seq;
+    const outcome = await this.#client
+      .publish(this.names.commit, "", { expect: { lastSequence: Number.MAX_SAFE_INTEGER } })
+      .catch((error: NatsError) => error);
+    const last =
+      apiCode(outcome) === WRONG_LAST_SEQUENCE && /\d+$/.exec(`${(outcome as NatsError).api_error?.description}`);
+    if (last) return Number(last[0]);
+    throw new Error(`the stream ${this.names.stream} did not give its head: ${causeOf(outcome)}`);
+  }
+
+  async #fetch(sequence: number): Promise<Commit> {
+    const { commit: newest } = this.#newest;
+    const near = Math.min(sequence, lastOf(newest).position + 1);
+    try {
+      return commitIn(await this.manager.streams.getMessage(this.names.stream, { seq: sequence }), near);
+    } catch (error) {
+      if (apiCode(error) !== NO_MESSAGE) throw error;
+      const { first_seq, num_deleted } = (await this.#info()).state;
+      if (first_seq > 1 || num_deleted > 0) throw new LogDamage(near, `message ${sequence} of the stream is missing`);
+      throw new Error(`the stream's leader does not have message ${sequence} yet`);
+    }
+  }
+
+  async #commitAtEnd(sequence: number): Promise<Commit> {
+    const [{ commit: known, at }, now] = [this.#newest, performance.now()];
+    if (sequence === known.sequence && now - at < TRUST_NEWEST_MS) return known;
+    const commit = sequence === 0 ? EMPTY : await this.#fetch(sequence);
+    if (sequence >= this.#newest.commit.sequence) this.#newest = { commit, at: now };
+    return commit;
+  }
+
+  async head(): Promise<Head> {
+    const { position, hash } = lastOf(await this.#commitAtEnd(await this.#lastSequence()));
+    return { position, hash };
+  }
+
+  /** The commit that holds `position`, by bisection between those that are known. */
+  async #holding(position: number, newest: Commit): Promise<Commit> {
+    let [low, high] = [EMPTY, newest];
+    const narrow = (commit: Commit) => {
+      if (lastOf(commit).position < position) low = commit.sequence > low.sequence ? commit : low;
+      else if (commit.sequence < high.sequence) high = commit;
+    };
+    this.#bookmarks.forEach(narrow);
+    while (firstOf(high).position > position && high.sequence > low.sequence + 1) {
+      const next = lastOf(low).position + 1 === position;
+      narrow(await this.#fetch(next ? low.sequence + 1 : Math.floor((low.sequence + high.sequence) / 2)));
+    }
+    return high;
+  }
+
+  async read(after: Position, limit: number): Promise<Entry[]> {
+    let newest = this.#newest.commit;
+    if (lastOf(newest).position <= after) newest = await this.#commitAtEnd(await this.#lastSequence());
+    if (lastOf(newest).position <= after) return [];
+    const first = await this.#holding(after + 1, newest);
+    const lacking = Math.ceil((after + limit - lastOf(first).position) / first.entries.length);
+    const rest = Array.from({ length: Math.min(lacking, WINDOW, newest.sequence - first.sequence) }, (_, index) => {
+      const sequence = first.sequence + index + 1;
+      return sequence === newest.sequence ? newest : this.#fetch(sequence);
+    });
+    const commits = [first, ...(await Promise.all(rest))];
+    const last = commits.findLast((commit) => firstOf(commit).position <= after + limit) ?? first;
+    this.#bookmarks = [last, ...this.#bookmarks.filter((commit) => commit.sequence !== last.sequence)].slice(0, 4);
+    const skipped = Math.max(0, after + 1 - firstOf(first).position);
+    return commits.flatMap((commit) => commit.entries).slice(skipped, skipped + limit);
+  }
+
+  async append(expected: Head, entries: readonly Entry[]): Promise<"appended" | "conflict"> {
+    const isExpected = (commit: Commit) =>
+      lastOf(commit).position === expected.position && lastOf(commit).hash === expected.hash;
+    let base = this.#newest.commit;
+    if (!isExpected(base)) base = await this.#commitAtEnd(await this.#lastSequence());
+    if (!isExpected(base)) return "conflict";
+    const { payload, headers } = messageFor(entries);
+    // Older servers read an expected last sequence of 0 as no expectation.
+    const expect = base === EMPTY ? { lastSubjectSequence: 0 } : { lastSequence: base.sequence };
+    try {
+      const at = performance.now();
+      const { seq } = await this.#client.publish(this.names.commit, payload, { headers, expect });
+      if (seq > this.#newest.commit.sequence) this.#newest = { commit: { sequence: seq, entries }, at };
+    } catch (error) {
+      if (apiCode(error) === WRONG_LAST_SEQUENCE) return "conflict";
+      throw new Error(`the stream ${this.names.stream} did not acknowledge the commit: ${causeOf(error)}`);
+    }
+    this.connection.publish(this.names.moved, String(entries.at(-1)?.position));
+    return "appended";
+  }
+
+  follow(): Observable<Position> {
+    const told = new Observable<Position>((subscriber) => {
+      const subscription = this.connection.subscribe(this.names.moved, {
+        callback: (error, message) => error || subscriber.next((Number(message.string()) || 0) as Position),
+      });
+      return () => subscription.unsubscribe();
+    });
+    // Nothing promises that a node is told, so it also asks.
+    return merge(told, pollHead(this, POLL_MS)).pipe(
+      scan((most, position) => (position > most ? position : most)),
+      distinctUntilChanged(),
+    );
+  }
+
+  async importing(): Promise<boolean> {
+    return (await this.#info()).config.description === IMPORTING;
+  }
+
+  async setImporting(importing: boolean): Promise<void> {
+    await this.manager.streams.update(this.names.stream, { description: importing ? IMPORTING : "" });
+  }
+
+  close(): Promise<void> {
+    return this.connection.close();
+  }
+}
+
+const causeOf = (error: unknown): string =>
+  (error as NatsError).code === "503" && !apiCode(error) ? "JetStream is off, or has no leader" : messageOf(error);
+
+/** With `readonly` it creates and publishes nothing, and gives no log if there is no stream. */
+export async function openJetStreamLog(
+  address: string,
+  workspace: string,
+  { readonly = false } = {},
+): Promise<SharedLog | undefined> {
+  const parsed = parseAddress(address, ["replicas"]);
+  const asked = parsed.query.get("replicas");
+  if (asked !== null && !/^[1-5]$/.test(asked)) throw badAddress(address, "must ask for 1 to 5 replicas");
+  const [names, replicas] = [namesFor(workspace), asked === null ? undefined : Number(asked)];
+  const connection = await connectNats(address, parsed);
+  try {
+    const { max_payload = 0, cluster } = connection.info ?? {};
+    if (max_payload < limits.messageBytes) throw new Error(`max_payload is ${max_payload}, and a commit needs 1 MiB`);
+    const manager = await connection.jetstreamManager({ timeout: TIMEOUT_MS, checkAPI: false });
+    const found = await findStream(manager, names.stream);
+    if (!found && readonly) return void (await connection.close());
+    checkStream(found ?? (await createStream(manager, names, replicas ?? (cluster ? 3 : 1))), names, replicas);
+    return new JetStreamLog(connection, manager, names, readonly);
+  } catch (error) {
+    await connection.close();
+    if (error instanceof AmbitError) throw error;
+    const message = `cannot open the log at ${withoutCredentials(address)}: ${causeOf(error)}`;
+    throw new AmbitError({ code: "unavailable", message });
+  }
+}

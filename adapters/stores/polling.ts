@@ -1,0 +1,15 @@
+import { catchError, defer, EMPTY, exhaustMap, map, type Observable, throwError, timer } from "rxjs";
+import type { LogReader } from "../../commands/ports.js";
+import { LogDamage } from "../../domain/chain.js";
+import type { Position } from "../../domain/name.js";
+
+/** The next poll may get past an outage, but damage must stop even a server that nobody is calling. */
+const unlessDamage = (error: unknown): Observable<never> =>
+  error instanceof LogDamage ? throwError(() => error) : EMPTY;
+
+/** The head's position, now and every so often. */
+export const pollHead = (log: LogReader, milliseconds: number): Observable<Position> =>
+  timer(0, milliseconds).pipe(
+    exhaustMap(() => defer(() => log.head()).pipe(catchError(unlessDamage))),
+    map((head) => head.position),
+  );
