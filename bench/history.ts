@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import Database from "better-sqlite3";
 import type { Client } from "../adapters/client/client.js";
+import { logFile } from "../adapters/stores/open.js";
 import { openSqliteLog } from "../adapters/stores/sqlite.js";
-import { logFile } from "../adapters/workspace.js";
 import { Follower } from "../commands/engine/follower.js";
 import { microsEach, report } from "./measure.js";
 import { type Bench, GRANTS, inScratchWorkspace, USE } from "./workspace.js";

@@ -14,8 +14,9 @@ import { type Client, clientOf } from "../client/client.js";
 import { embeddedTransport } from "../client/transport.js";
 import { serveHttp } from "../http/server.js";
 import { connect } from "../library.js";
+import { logFile } from "../stores/open.js";
 import { openSqliteLog } from "../stores/sqlite.js";
-import { logFile, openEngine } from "../workspace.js";
+import { openEngine } from "../workspace.js";
 import type { Report, Task } from "./subagent.js";
 
 const workspaceFile = (owner: string) => `workspace: demo

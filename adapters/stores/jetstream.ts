@@ -147,7 +147,7 @@ class JetStreamLog implements SharedLog {
     });
     // Nothing promises that a node is told, so it also asks.
     return merge(told, pollHead(this, POLL_MS)).pipe(
-      scan((most, position) => (position > most ? position : most)),
+      scan((most, position) => Math.max(most, position) as Position),
       distinctUntilChanged(),
     );
   }

@@ -9,15 +9,17 @@ const cleanups = [];
 /** Runs `cleanup` when the present test ends, the latest first. */
 export const afterTest = (cleanup) => cleanups.push(cleanup);
 
+export async function cleanUp() {
+  while (cleanups.length > 0) await cleanups.pop()();
+}
+
 /**
  * A uvu suite that cleans up after each test. `missing` names a program that it needs and this machine lacks: its
  * tests are then skipped with a notice, or fail in CI.
  */
 export function suite(name, { missing } = {}) {
   const test = uvuSuite(name);
-  test.after.each(async () => {
-    while (cleanups.length > 0) await cleanups.pop()();
-  });
+  test.after.each(cleanUp);
   if (!missing) return test;
   const notice = `${missing} is not installed`;
   if (!process.env.CI) console.error(`SKIPPED: ${name}, because ${notice}`);

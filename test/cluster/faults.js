@@ -1,0 +1,77 @@
+// Three Ambit nodes on a three-server JetStream cluster, under load, while nodes and servers are killed and paused.
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "../../dist/adapters/library.js";
+import { jetStreamCluster } from "../support/nats.js";
+import { startNode, startNodes } from "../support/nodes.js";
+import { afterTest, eventually } from "../support/suite.js";
+import { startLoad } from "./load.js";
+
+const STREAM = "ambit-default";
+
+/** Gives the recorded history, and an operator's client on each node once all is quiet. */
+export async function runFaults({ rounds, seed }) {
+  const cluster = await jetStreamCluster();
+  const args = ["--nats", cluster.url];
+  const { nodes, token } = await startNodes(3, cluster.url, { args });
+  const queue = await connect(cluster.url, { timeoutMs: 6000 });
+  afterTest(() => queue.close());
+  // Routes 0 to 2 reach one node over HTTP, and route 3 reaches any through the queue group.
+  const load = startLoad((route, who) => (nodes[route] ?? queue).as(who), token, seed);
+  afterTest(load.stop);
+
+  const progress = async (routes = [0, 1, 2, 3]) => {
+    const from = load.history.length;
+    const commits = (route) =>
+      load.history.slice(from).filter((op) => op.route === route && op.reply?.replayed === false);
+    await eventually(`commits through ${routes}`, () => routes.every((route) => commits(route).length >= 10), 90_000);
+  };
+  const others = (index) => [0, 1, 2].filter((other) => other !== index);
+  const leaderOtherThan = (old) =>
+    eventually("a new leader", async () => (await cluster.leader(STREAM)) !== old, 60_000);
+
+  const faults = {
+    async "a node is killed"(index) {
+      await nodes[index].stop("SIGKILL");
+      await progress(others(index));
+      nodes[index] = await startNode(cluster.url, { args, files: nodes[index].files });
+    },
+    async "a node is paused"(index) {
+      nodes[index].child.kill("SIGSTOP");
+      await progress(others(index));
+      nodes[index].child.kill("SIGCONT");
+    },
+    async "the stream's leader is killed"() {
+      const leader = await cluster.leader(STREAM);
+      await leader.stop("SIGKILL");
+      await progress();
+      await leader.restart();
+      await cluster.healed(STREAM);
+    },
+    async "the stream's leader is paused"() {
+      const leader = await cluster.leader(STREAM);
+      leader.signal("SIGSTOP");
+      await leaderOtherThan(leader);
+      await progress();
+      leader.signal("SIGCONT");
+      await sleep(100);
+      await cluster.healed(STREAM);
+    },
+  };
+
+  const injected = [];
+  await progress();
+  for (let round = 0; round < rounds; round++) {
+    for (const [offset, [name, inject]] of Object.entries(faults).entries()) {
+      try {
+        await inject((round + offset) % 3);
+        await progress();
+      } catch (error) {
+        const logs = [...nodes.map((node) => node.output.stderr), ...cluster.servers.map((server) => server.log())];
+        throw new Error(`after ${name}: ${error.message}\n${logs.map((log) => log.slice(-1200)).join("\n---\n")}`);
+      }
+      injected.push(name);
+    }
+  }
+  await load.stop();
+  return { history: load.history, injected, operators: nodes.map((node) => node.as(token)) };
+}
