@@ -16,6 +16,36 @@ test("an unknown field at any depth is refused, with the likely meant name", asy
   assert.equal(JSON.parse(reply.text).error.message, "__proto__ is not a known field");
 });
 
+test("what JSON would drop on the way is refused, since it may be a restriction", async () => {
+  const { operator, engine } = await embedded();
+  const twice = '{"grants":[{"resource":"inputs","operations":["data.read"],"data_root":"a","data_root":"."}]}';
+  assert.match((await engine.handle("scope.create", LOG_ACCESS, twice)).text, /repeats the key \\"data_root/);
+  for (const more of [
+    { pattern: new Map([["amount", 1]]) },
+    { pattern: Promise.resolve({}) },
+    { data_root: () => "a" },
+  ]) {
+    await refused("invalid_request", operator.issue([use("billing", ["quote"], more)]), /is of the type/);
+  }
+  assert.deepEqual((await operator.scope.list()).items, []);
+});
+
+test("a command's events fit in one commit together, whatever arrives with them", async () => {
+  const { operator } = await embedded();
+  const jobs = await Promise.all([1, 2, 3, 4].map(() => operator.job.admit({ uses })));
+  const settle = ({ job }, result, key) =>
+    operator.job.settle({ id: job.id, status: "failed", result, idempotency_key: key });
+  // With a key, the result is kept twice.
+  await refused("too_large", settle(jobs[0], "x".repeat(512 * 1024 - 200), "key"), /events would take/);
+  const settled = await Promise.all(
+    jobs.map((job, index) => settle(job, "x".repeat(400_000), index % 2 ? `${index}` : undefined)),
+  );
+  assert.deepEqual(
+    settled.map(({ job }) => job.result.length),
+    Array(4).fill(400_000),
+  );
+});
+
 test("limits are refusals that name the limit", async () => {
   const { operator } = await embedded();
   const { job } = await operator.job.admit({ uses });

@@ -7,7 +7,10 @@ import { join } from "node:path";
 const FILE_TIMEOUT_MS = 600_000;
 const wanted = process.argv.slice(2);
 const files = readdirSync(import.meta.dirname, { recursive: true })
-  .filter((file) => file.endsWith(".test.js") && (wanted.length === 0 || wanted.some((part) => file.includes(part))))
+  .filter(
+    (file) =>
+      file.endsWith(".test.js") && (wanted.length === 0 || wanted.some((part) => join("test", file).includes(part))),
+  )
   .sort();
 const sum = { passed: 0, failed: 0, skipped: 0 };
 

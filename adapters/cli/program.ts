@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { catalogue } from "../../replay/catalogue.js";
 import { version } from "../version.js";
-import { point, wholeNumber } from "./flags.js";
+import { point, refuseRepeats, wholeNumber } from "./flags.js";
 import { addFormatOptions } from "./formats.js";
 import { printable } from "./output.js";
 import { groupDescriptions, presentations } from "./presentations.js";
@@ -148,5 +148,6 @@ export function buildProgram(): Command {
     .option(AT, "Stop at this position or RFC 3339 time", point)
     .option("--mermaid", "Print the tree as a Mermaid flowchart");
   addAuditVerbs(program);
+  refuseRepeats(program);
   return program;
 }

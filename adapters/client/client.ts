@@ -42,13 +42,15 @@ export type Client = {
     : { readonly [Name in RequestName as Name extends `${G}.${infer Verb}` ? Verb : never]: Method<Name> };
 };
 
+const JSON_KINDS = ["String", "Number", "Boolean", "Object", "Array", "Null", "Undefined"];
 const PATTERN_KEYS = ["pattern", "match"];
 
 /** JSON would turn these into something else, and `{team: undefined}` into a pattern that matches everything. */
 function refuseLoss(key: string, value: unknown, inPattern = false): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${key} is ${value}`);
-  if (inPattern && ["undefined", "function", "symbol"].includes(typeof value))
-    throw new Error(`${key} in a pattern is ${typeof value}`);
+  const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  if (!JSON_KINDS.includes(kind)) throw new Error(`${key || "the whole"} is of the type ${kind}`);
+  if (inPattern && value === undefined) throw new Error(`${key} in a pattern is undefined`);
   if (!inPattern && PATTERN_KEYS.includes(key) && typeof value === "object") {
     JSON.stringify(value, (inner, part) => refuseLoss(inner, part, true));
   }

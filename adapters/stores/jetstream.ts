@@ -1,5 +1,5 @@
 import type { JetStreamClient, JetStreamManager, NatsConnection, NatsError } from "nats";
-import { distinctUntilChanged, merge, Observable, scan } from "rxjs";
+import { defer, distinctUntilChanged, firstValueFrom, merge, Observable, retry, scan, throwError, timer } from "rxjs";
 import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
 import { limits } from "../../domain/limits.js";
 import type { Position } from "../../domain/name.js";
@@ -15,6 +15,7 @@ import type { SharedLog } from "./shared.js";
 const [NO_MESSAGE, WRONG_LAST_SEQUENCE] = [10037, 10071];
 const TIMEOUT_MS = 3000;
 const POLL_MS = 1000;
+const ELECTION_MS = 15_000;
 /** A server that restarts may have lost its newest message and taken another. No reconnection is as quick as this. */
 const TRUST_NEWEST_MS = 200;
 /** Messages fetched at once. Each may hold 1 MiB. */
@@ -124,12 +125,11 @@ class JetStreamLog implements SharedLog {
     if (!isExpected(base)) base = await this.#commitAtEnd(await this.#lastSequence());
     if (!isExpected(base)) return "conflict";
     const { payload, headers } = messageFor(entries);
-    // Older servers read an expected last sequence of 0 as no expectation.
-    const expect = base === EMPTY ? { lastSubjectSequence: 0 } : { lastSequence: base.sequence };
+    const expect = { lastSequence: base.sequence };
     try {
       const at = performance.now();
       const { seq } = await this.#client.publish(this.names.commit, payload, { headers, expect });
-      if (seq > this.#newest.commit.sequence) this.#newest = { commit: { sequence: seq, entries }, at };
+      if (seq > this.#newest.commit.sequence) this.#newest = { commit: { sequence: seq, entries: [...entries] }, at };
     } catch (error) {
       if (apiCode(error) === WRONG_LAST_SEQUENCE) return "conflict";
       throw new Error(`the stream ${this.names.stream} did not acknowledge the commit: ${causeOf(error)}`);
@@ -183,10 +183,19 @@ export async function openJetStreamLog(
     const { max_payload = 0, cluster } = connection.info ?? {};
     if (max_payload < limits.messageBytes) throw new Error(`max_payload is ${max_payload}, and a commit needs 1 MiB`);
     const manager = await connection.jetstreamManager({ timeout: TIMEOUT_MS, checkAPI: false });
-    const found = await findStream(manager, names.stream);
-    if (!found && readonly) return void (await connection.close());
-    checkStream(found ?? (await createStream(manager, names, replicas ?? (cluster ? 3 : 1))), names, replicas);
-    return new JetStreamLog(connection, manager, names, readonly);
+    const open = async () => {
+      const found = await findStream(manager, names.stream);
+      if (!found && readonly) return void (await connection.close());
+      checkStream(found ?? (await createStream(manager, names, replicas ?? (cluster ? 3 : 1))), names, replicas);
+      const log = new JetStreamLog(connection, manager, names, readonly);
+      await log.head();
+      return log;
+    };
+    // A cluster may be electing a leader, as it does for a stream that another node has just created.
+    const deadline = performance.now() + (cluster ? ELECTION_MS : 0);
+    const again = (error: unknown) =>
+      error instanceof AmbitError || performance.now() > deadline ? throwError(() => error) : timer(200);
+    return await firstValueFrom(defer(open).pipe(retry({ delay: again })));
   } catch (error) {
     await connection.close();
     if (error instanceof AmbitError) throw error;

@@ -5,6 +5,7 @@ import { decode, invalidRequest } from "../../domain/fault.js";
 import { jsonFault } from "../../domain/json.js";
 import { limits } from "../../domain/limits.js";
 import { httpStatus, messageOf, type Outcome, type Refusal, refuse } from "../../domain/refusal.js";
+import { repeatedKey } from "../../domain/repeated-key.js";
 import { quote, suggest } from "../../domain/suggestion.js";
 import type { Arguments, Request } from "../request.js";
 
@@ -44,12 +45,17 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 export function argumentsOf(request: Request, body: Body): Outcome<Arguments> {
   if (Buffer.byteLength(body) > limits.requestBytes) return E.left(TOO_LARGE);
+  let text: string;
   let value: unknown;
   try {
-    value = body.length === 0 ? {} : JSON.parse(typeof body === "string" ? body : utf8.decode(body));
+    text = typeof body === "string" ? body : utf8.decode(body);
+    value = text === "" ? {} : JSON.parse(text);
   } catch (error) {
     return refuse("invalid_request", `the request is not valid JSON: ${messageOf(error)}`);
   }
+  // JSON.parse keeps the last of a repeated key, which could drop a restriction.
+  const repeated = repeatedKey(text);
+  if (repeated !== undefined) return refuse("invalid_request", `the request repeats the key ${quote(repeated)}`);
   const fault = jsonFault(value, request.kind === "command");
   return fault ? E.left(invalidRequest(fault)) : decode(request.args, value);
 }

@@ -142,14 +142,15 @@ test("only POST makes a request", async () => {
   }
 });
 
-test("/health needs no token, and is well only while the log answers", async () => {
+test("/ready is well only while the log answers, /health is well anyway, and neither needs a token", async () => {
   const { send, faults, heal } = await served();
-  const health = (method = "GET") => send("/health", undefined, { method, headers: { authorization: null } });
-  assert.deepEqual((await health()).reply, { status: "ok" });
+  const get = (path, method = "GET") => send(path, undefined, { method, headers: { authorization: null } });
+  assert.deepEqual((await get("/ready")).reply, { status: "ok" });
   faults.head = () => Promise.reject(new Error("no route"));
-  assertRefusal(await health(), 503, "unavailable");
+  assertRefusal(await get("/ready"), 503, "unavailable");
+  assert.equal((await get("/health")).status, 200);
   heal();
-  assert.equal((await health("HEAD")).status, 200);
+  assert.equal((await get("/ready", "HEAD")).status, 200);
 });
 
 test("/openapi.json lists every served request, each with an example that is understood", async () => {
