@@ -9,11 +9,10 @@ x-node: &node
     - serve
     - --host
     - 0.0.0.0
-    - --nats
-    - nats://ambit:${AMBIT_NATS_PASSWORD:?set it to the password of the NATS user ambit}@nats:4222
     - --json
   environment:
     AMBIT_LOG: esdb://eventstore:2113?tls=false
+    AMBIT_NATS: nats://ambit:${AMBIT_NATS_PASSWORD:?set it to the password of the NATS user ambit}@nats:4222
   volumes:
     - ./deploy/ambit.yaml:/etc/ambit/ambit.yaml:ro
     # Shared, because only the first node to start writes operator.token.

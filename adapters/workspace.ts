@@ -34,6 +34,8 @@ export interface OpenWorkspace {
   readonly source: WorkspaceSource;
   /** Whether the log is on a server, and not in the state directory. */
   readonly shared: boolean;
+  /** Whether the log's policy is another than the file's, as last read. */
+  differs(): boolean;
 }
 
 export const signingKeyFile = (file: WorkspaceFile): string => join(file.stateDirectory, "checkpoint.key");
@@ -47,8 +49,11 @@ export function makeStateDirectory({ stateDirectory }: WorkspaceFile): void {
 }
 
 /** On SQLite, whoever opens the log applies the file. On a shared log only the first node does, and the log rules. */
-async function takeUpFile({ engine, source, shared }: OpenWorkspace, path: string, warn: Ports["warn"]): Promise<void> {
-  const differs = () => !samePolicy(engine.state.policy.source, source.current()?.policy);
+async function takeUpFile(
+  { engine, shared, differs }: OpenWorkspace,
+  path: string,
+  warn: Ports["warn"],
+): Promise<void> {
   if (differs() && !(shared && engine.state.tip.position > 0)) {
     // Nodes that start together send the same key, so only one of them is the first.
     const body = JSON.stringify(shared ? { idempotency_key: "first node" } : {});
@@ -72,7 +77,8 @@ export async function openEngine(path: string, options: OpenOptions = {}): Promi
     { log, history: new Replayer(log, clock), workspace: source, clock, signingKey, warn, monitor },
     requests,
   );
-  const workspace = { engine, file, source, shared };
+  const differs = () => !samePolicy(engine.state.policy.source, source.current()?.policy);
+  const workspace = { engine, file, source, shared, differs };
   try {
     if (apply) await takeUpFile(workspace, path, warn);
   } catch (error) {

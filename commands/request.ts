@@ -39,8 +39,11 @@ interface Declaration<N extends string, R extends Fields, O extends Fields, Resu
 
 interface Deciding<Args, Input, Result, Who> {
   readonly mints?: { readonly id?: string; readonly token?: TokenKind };
-  /** Its result can show a record that only its event would unlock, so its dry run is for observers. */
-  readonly unlocksRecord?: true;
+  /**
+   * Its result can show a record that only its event would unlock, so its dry run is for observers. A retry shows
+   * the record only while the caller still has this operation on it.
+   */
+  readonly unlocksRecord?: "take" | "query";
   /** Gathers what the decision needs from outside, once the caller is known to be allowed. */
   prepare?(ports: Ports, args: Args): Outcome<Input>;
   decide(state: State, command: Command<NoInfer<Input>, Who>): Outcome<readonly Draft[]>;

@@ -170,6 +170,9 @@ const checkedDirectly = {
     );
   },
   IdempotencyKeyUsed(state: State, { actor, data }: Event<"IdempotencyKeyUsed">): boolean {
+    // Ambit itself uses one key: the one that picks the first node on a shared log.
+    if (actor === SYSTEM)
+      return state.tip.position === 1 && data.owner === keyOwner({ kind: "operator", name: SYSTEM, local: true });
     // A closed scope can only settle, or have closed itself just now. A run's receipt answers its principal's other runs.
     const closure = state.scopes.get(actor as ScopeId)?.closure;
     const mayAct =

@@ -21,5 +21,7 @@ try {
     const refusal = refusalOf(error);
     printRefusal(refusal, program.opts().json === true);
     process.exitCode = exitCodeOf(refusal);
+    // gRPC keeps a socket open for good if its server never finishes the TLS handshake.
+    setTimeout(() => process.exit(), 1000).unref();
   }
 }

@@ -75,7 +75,8 @@ function addAuditVerbs(program: Command): void {
 export function buildProgram(): Command {
   const program = new Command("ambit")
     .description("Decides what AI agents may do, and shows afterwards who could do what")
-    .version(version)
+    // With -V as well, a public key that starts so would print the version and exit with 0.
+    .version(version, "--version")
     .addOption(new Option("--config <file>", "The workspace file").env("AMBIT_CONFIG").default("ambit.yaml"))
     .addOption(new Option("--url <url>", "Use the server at this http:// or nats:// address").env("AMBIT_URL"))
     .addOption(new Option("--workspace <name>", "The workspace to address over NATS").env("AMBIT_WORKSPACE"))

@@ -1,7 +1,8 @@
 // Where a new token goes: to the file that --token-out names, or else to the screen.
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../../domain/refusal.js";
+import { isToken } from "../../domain/token.js";
 import { usageError } from "./output.js";
 import type { Session } from "./session.js";
 
@@ -15,6 +16,10 @@ export function requireWritable(path: string): void {
   try {
     if (path === "" || path.endsWith("/") || statSync(path, { throwIfNoEntry: false })?.isFile() === false)
       throw new Error("it is not a file");
+    const size = statSync(path, { throwIfNoEntry: false })?.size;
+    if (size && (size > 256 || !isToken(readFileSync(path, "utf8").trim()))) {
+      throw new Error("it holds something other than a token");
+    }
     accessSync(dirname(path), constants.W_OK);
   } catch (error) {
     throw usageError(`cannot write the token to ${path}: ${messageOf(error)}`);

@@ -115,6 +115,9 @@ export function addVerb(parent: Command, request: Request, presentation: Present
     const { report } = presentation;
     const whole = properties.cursor && args.limit === undefined && (report || !options.json);
     const work = async (session: Session) => {
+      if (args.dry_run && request.name !== "config.apply" && session.workspace?.differs()) {
+        warn("a dry run goes by the log's policy, and the workspace file differs: run `ambit config apply` first");
+      }
       const result = await (whole ? fetchWhole : fetchOne)<Result>(session, request.name, args);
       await keepToken(session, result, options.tokenOut);
       return result;

@@ -30,7 +30,11 @@ export function parseAddress(address: string, more: readonly string[] = []): Nat
   if (stray !== undefined) throw badAddress(address, `has the unknown option ${quote(stray)}`, suggest(stray, known));
   try {
     const [creds, nkey, ca, cert, key] = ["creds", "nkey", "ca", "cert", "key"].map((name) =>
-      query.has(name) ? readFileSync(query.get(name) as string, "utf8").trim() : undefined,
+      query.has(name)
+        ? readFileSync(query.get(name) as string, "utf8")
+            .replaceAll("\r\n", "\n")
+            .trim()
+        : undefined,
     );
     const [user, pass] = [decodeURIComponent(username), decodeURIComponent(password)];
     // A user's replies come under its own name, so that a server can keep users out of each other's inboxes.

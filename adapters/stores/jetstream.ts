@@ -1,5 +1,18 @@
 import type { JetStreamClient, JetStreamManager, NatsConnection, NatsError } from "nats";
-import { defer, distinctUntilChanged, firstValueFrom, merge, Observable, retry, scan, throwError, timer } from "rxjs";
+import {
+  concat,
+  defer,
+  distinctUntilChanged,
+  firstValueFrom,
+  map,
+  Observable,
+  of,
+  retry,
+  startWith,
+  switchAll,
+  throwError,
+  timer,
+} from "rxjs";
 import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
 import { limits } from "../../domain/limits.js";
 import type { Position } from "../../domain/name.js";
@@ -145,9 +158,11 @@ class JetStreamLog implements SharedLog {
       });
       return () => subscription.unsubscribe();
     });
-    // Nothing promises that a node is told, so it also asks.
-    return merge(told, pollHead(this, POLL_MS)).pipe(
-      scan((most, position) => Math.max(most, position) as Position),
+    // Nothing promises that a node is told, so it also asks whenever all is quiet.
+    return told.pipe(
+      map((position) => concat(of(position), pollHead(this, POLL_MS, POLL_MS))),
+      startWith(pollHead(this, POLL_MS)),
+      switchAll(),
       distinctUntilChanged(),
     );
   }

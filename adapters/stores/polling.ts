@@ -7,9 +7,9 @@ import type { Position } from "../../domain/name.js";
 const unlessDamage = (error: unknown): Observable<never> =>
   error instanceof LogDamage ? throwError(() => error) : EMPTY;
 
-/** The head's position, now and every so often. */
-export const pollHead = (log: LogReader, milliseconds: number): Observable<Position> =>
-  timer(0, milliseconds).pipe(
+/** The head's position, after `delay` and then every so often. */
+export const pollHead = (log: LogReader, milliseconds: number, delay = 0): Observable<Position> =>
+  timer(delay, milliseconds).pipe(
     exhaustMap(() => defer(() => log.head()).pipe(catchError(unlessDamage))),
     map((head) => head.position),
   );

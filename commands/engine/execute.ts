@@ -4,11 +4,14 @@ import { randomBytes } from "node:crypto";
 import * as E from "fp-ts/lib/Either.js";
 import { customAlphabet } from "nanoid";
 import { digest } from "../../domain/digest.js";
+import type { RecordId } from "../../domain/name.js";
 import { httpStatus, type Outcome, type Refusal, refuse } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
 import { hashToken, TOKEN_BYTES, tokenFrom } from "../../domain/token.js";
 import { mayRecordDenial } from "../../projections/denials.js";
+import { mayHave } from "../../projections/permissions.js";
 import { type Receipt, receiptFor } from "../../projections/receipts.js";
+import type { State } from "../../projections/state.js";
 import { actorOf, admit, type Credential, type Identity, identify, keyOwner } from "../caller.js";
 import type { Ports } from "../ports.js";
 import type { Arguments, CommandRequest } from "../request.js";
@@ -31,8 +34,17 @@ const randomId = customAlphabet("0123456789abcdefghijklmnopqrstuvwxyz", 16);
 /** `dry_run` is left out, so that a rehearsal of a retry finds the stored result as the retry would. */
 const digestOf = (args: Arguments): string => digest({ ...args, dry_run: undefined });
 
-function repeat({ request, args }: Call, receipt: Receipt): Outcome<Arguments> {
+function showsHiddenRecord(state: State, who: Identity, { unlocksRecord }: CommandRequest, { result }: Receipt) {
+  const shown = result.record as { id: RecordId; body?: object } | null | undefined;
+  if (!unlocksRecord || !shown?.body || who.kind === "definition") return false;
+  return !mayHave(state, who, unlocksRecord, state.records.require(shown.id));
+}
+
+function repeat(state: State, who: Identity, { request, args }: Call, receipt: Receipt): Outcome<Arguments> {
   if (receipt.request === request.name && receipt.digest === digestOf(args)) {
+    if (showsHiddenRecord(state, who, request, receipt)) {
+      return refuse("not_permitted", "this request was carried out, but its record is no longer yours to see");
+    }
     const token = request.mints?.token && null;
     return E.right({ ...receipt.result, token, position: receipt.position, replayed: true });
   }
@@ -49,7 +61,7 @@ export function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Cal
   const actor = actorOf(caller);
   const key = args.idempotency_key as string | undefined;
   const receipt = key === undefined ? undefined : receiptFor(state, keyOwner(caller), key);
-  if (receipt) return repeat(call, receipt);
+  if (receipt) return repeat(state, caller, call, receipt);
 
   const input = request.prepare?.(ports, args) ?? E.right(args);
   if (E.isLeft(input)) return input;

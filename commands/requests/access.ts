@@ -44,7 +44,9 @@ function subjectOf(state: State, { caller, args }: Asked<{ scope?: ScopeId; prin
     return refuse("not_permitted", "asking about a principal needs the observe power", { field: "principal" });
   }
   return E.right(
-    state.policy.operators.includes(principal) ? { kind: "operator" } : { kind: "principal", name: principal },
+    state.policy.operators.includes(principal) && observes(state, caller)
+      ? { kind: "operator" }
+      : { kind: "principal", name: principal },
   );
 }
 

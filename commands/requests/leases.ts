@@ -46,7 +46,7 @@ export const recordTake = command({
   result: { record: nullable(RecordReply), lease: nullable(string), delivery: nullable(DeliveryReply) },
   example: { resource: "document" },
   mints: { id: "lease" },
-  unlocksRecord: true,
+  unlocksRecord: "take",
   decide: (state, command) =>
     pipe(
       searchFor(state, command, "take"),

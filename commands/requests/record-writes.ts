@@ -83,7 +83,7 @@ export const recordDeclassify = command({
   },
   result: { record: described(SuccessorReply, "The successor, with its body only if you may read it") },
   example: { id: "RECORD_ID", labels: ["file"], reason: "reviewed" },
-  unlocksRecord: true,
+  unlocksRecord: "query",
   mints: { id: "record" },
   decide: (state, { args, id }) =>
     E.flatMap(anyRecord(state, args.id), (original) => {

@@ -47,7 +47,7 @@ export async function judge({ history, operators }) {
   );
   for (const state of states)
     assert.ok(JSON.stringify(state) === JSON.stringify(states[0]), "the nodes' states differ");
-  const { valid, problem } = await first.log.verify();
+  const { valid, problem } = await first.audit.verify();
   assert.deepEqual({ valid, problem }, { valid: true, problem: null });
   return { events, ...judgeHistory(history, events) };
 }

@@ -42,7 +42,7 @@ for (const [store, server, options] of [
     };
     await Promise.all(Array.from({ length: 12 }, (_, index) => work(nodes[index % 2], nodes[1 - (index % 2)])));
     assert.equal((await nodes[0].as(token).scope.list({ status: "revoked" })).items.length, 60);
-    assert.equal((await nodes[1].as(token).log.verify()).valid, true);
+    assert.equal((await nodes[1].as(token).audit.verify()).valid, true);
   });
 
   test("a later node with another file warns, and changes nothing until it is told to apply", async () => {

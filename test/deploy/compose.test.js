@@ -60,7 +60,7 @@ test("the nodes share a log and a state directory, and do not run as root", asyn
   const { "ambit-1": one, "ambit-2": two } = await services();
   assert.deepEqual({ ...one, ports: [] }, { ...two, ports: [] });
   assert.match(one.environment.AMBIT_LOG, /^esdb:\/\/eventstore:/);
-  assert.ok(one.command.includes("nats://ambit:forNodes@nats:4222"));
+  assert.equal(one.environment.AMBIT_NATS, "nats://ambit:forNodes@nats:4222");
   const { directory } = parse(text("deploy/ambit.yaml")).state;
   assert.equal(one.volumes.map(mountOf).find(({ target }) => target === directory).source, "ambit-state");
   assert.match(text("Dockerfile"), /^USER node$/m);

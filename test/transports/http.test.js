@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
+import { operationRoutes } from "../../dist/adapters/http/operations.js";
 import { serveHttp } from "../../dist/adapters/http/server.js";
 import { limits } from "../../dist/domain/limits.js";
 import { servedRequests } from "../../dist/replay/catalogue.js";
@@ -15,7 +16,7 @@ const creation = JSON.stringify({ grants });
 async function served() {
   const world = await withFaultyLog();
   const { token } = await world.operator.operator.issue({ name: "human:local" });
-  const server = await serveHttp(world.engine, "127.0.0.1", 0);
+  const server = await serveHttp(world.engine, "127.0.0.1", 0, new Map(operationRoutes(() => world.engine.refresh())));
   afterTest(() => server.close());
   async function send(path, body, { method = "POST", headers } = {}) {
     const sent = Object.entries({ authorization: `Bearer ${token}`, ...headers }).filter(([, value]) => value !== null);
@@ -163,7 +164,8 @@ test("/openapi.json lists every served request, each with an example that is und
   assert.equal(paths["/v1/operator.issue"], undefined);
   for (const [path, { post }] of Object.entries(paths)) {
     const { status, reply } = await send(path, JSON.stringify(post.requestBody.content["application/json"].example));
-    assert.notEqual(status, 400, `${path}: ${reply.error?.message}`);
+    // An example may name a resource that this workspace lacks.
+    if (status === 400) assert.match(reply.error.message, /is not a resource$/, path);
     if (status !== 200) continue;
     for (const field of post.responses[200].content["application/json"].schema.required) assert.ok(field in reply);
   }

@@ -14,7 +14,10 @@ export const run = (options: GlobalOptions & { lines: number; follow?: boolean }
   withLog(options, "log tail", async ({ log }) => {
     if (options.follow && options.export !== undefined)
       throw usageError("an export does not grow, so it cannot be followed");
-    const start = (await log.head()).position - options.lines;
+    const end = (await log.head()).position;
+    if (options.follow && end === 0)
+      throw usageError("there is no log to follow yet", "`ambit config apply` starts it");
+    const start = end - options.lines;
     const [before] = start > 0 ? await log.read((start - 1) as Position, 1) : [];
     let tip: Tip = before ? eventOf(before) : EMPTY_LOG;
 

@@ -2,7 +2,6 @@ import { filter, type Subscription } from "rxjs";
 import { AMBIT_ITSELF, LOG_ACCESS } from "../../../commands/caller.js";
 import { unavailable } from "../../../commands/engine/patience.js";
 import type { Monitor } from "../../../commands/ports.js";
-import { samePolicy } from "../../../domain/policy.js";
 import { messageOf } from "../../../domain/refusal.js";
 import { clientOf } from "../../client/client.js";
 import { embeddedTransport } from "../../client/transport.js";
@@ -38,12 +37,12 @@ async function reload(workspace: OpenWorkspace, { warn }: ServerLog): Promise<vo
 }
 
 /** Follows the log, and warns when another process applies a policy that this one's file does not hold. */
-const follow = ({ engine, source, file }: OpenWorkspace, log: ServerLog, failed: (error: unknown) => void) =>
+const follow = ({ engine, differs, file }: OpenWorkspace, log: ServerLog, failed: (error: unknown) => void) =>
   engine
     .feed()
     .pipe(
       filter((events) => events.some((event) => event.type === "ConfigApplied")),
-      filter(() => !samePolicy(engine.state.policy.source, source.current()?.policy)),
+      filter(differs),
     )
     .subscribe({
       next: () =>
