@@ -73,7 +73,13 @@ export async function jetStreamCluster() {
     ),
   );
   const addresses = servers.map((server) => `127.0.0.1:${server.port}`);
-  const connection = await servers[0].connect({ servers: addresses, maxReconnectAttempts: -1, reconnectTimeWait: 100 });
+  const connection = await servers[0].connect({
+    servers: addresses,
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: 100,
+    pingInterval: 500,
+    timeout: 1000,
+  });
   const manager = await connection.jetstreamManager({ checkAPI: false, timeout: 500 });
   const succeeds = (what, attempt) => eventually(what, () => attempt().catch(() => false), 60_000);
   await succeeds("the cluster to form", () => manager.streams.add({ name: "probe", num_replicas: 3 }));
