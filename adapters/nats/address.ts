@@ -1,15 +1,54 @@
 // A NATS address says all that a connection needs: nats://user:password@host1,host2?ca=FILE
 import { readFileSync } from "node:fs";
 import { type ConnectionOptions, credsAuthenticator, nkeyAuthenticator } from "nats";
-import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { AmbitError } from "../../domain/refusal.js";
 import { quote, suggest } from "../../domain/suggestion.js";
-import { withoutCredentials } from "../credentials.js";
 
 const FORM = /^(nats|tls):\/\/(?:([^:@/?]*)(?::([^/?]*))?@)?([^@/?#\s]+)\/?(?:\?([^@]*))?$/i;
-const OPTIONS = ["creds", "nkey", "ca", "cert", "key", "inbox"];
+const FILES = ["creds", "nkey", "ca", "cert", "key"];
+const OPTIONS = [...FILES, "inbox"];
 
-export const badAddress = (address: string, problem: string, hint?: string): AmbitError =>
-  new AmbitError({ code: "invalid_request", message: `${quote(withoutCredentials(address))} ${problem}`, hint });
+/** It quotes no value: in an address that is wrong, any part may be the secret. */
+export const badAddress = (problem: string, hint?: string): AmbitError =>
+  new AmbitError({ code: "invalid_request", message: `the NATS address ${problem}`, hint });
+
+const malformed = (): AmbitError =>
+  badAddress(
+    "must look like nats://user:password@host1:4222,host2?option=value",
+    "percent-encode any / ? or % in the user or the password",
+  );
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw malformed();
+  }
+}
+
+function optionsIn(search: string, known: readonly string[]): URLSearchParams {
+  // A plus in a path is a plus, and not a space as in a form.
+  const query = new URLSearchParams(search.replaceAll("+", "%2B"));
+  for (const [name, value] of query) {
+    if (value === "") throw malformed();
+    if (!known.includes(name)) throw badAddress(`has the unknown option ${quote(name)}`, suggest(name, known));
+    if (query.getAll(name).length > 1) throw badAddress(`sets ${name} twice`);
+  }
+  return query;
+}
+
+function fileIn(query: URLSearchParams, name: string): string | undefined {
+  const path = query.get(name);
+  if (path === null) return undefined;
+  let text: string;
+  try {
+    text = readFileSync(path, "utf8").replaceAll("\r\n", "\n").trim();
+  } catch (error) {
+    throw badAddress(`names a file in ${name} that cannot be read: ${(error as NodeJS.ErrnoException).code}`);
+  }
+  if (text === "") throw badAddress(`names an empty file in ${name}`);
+  return text;
+}
 
 export interface NatsAddress {
   readonly options: ConnectionOptions;
@@ -18,38 +57,22 @@ export interface NatsAddress {
 
 /** `more` names the options that the caller reads from the query itself. */
 export function parseAddress(address: string, more: readonly string[] = []): NatsAddress {
-  const [, scheme = "", username = "", password = "", hosts, search] = FORM.exec(address) ?? [];
+  const [, scheme = "", username = "", password = "", hosts, search = ""] = FORM.exec(address) ?? [];
   const servers = hosts?.split(",");
-  if (!servers?.every((host) => host !== "" && URL.canParse(`nats://${host}`))) {
-    const hint = "percent-encode any / or ? in a password";
-    throw badAddress(address, "is not an address such as nats://127.0.0.1:4222", hint);
-  }
-  const query = new URLSearchParams(search);
-  const known = [...OPTIONS, ...more];
-  const stray = [...query.keys()].find((name) => !known.includes(name));
-  if (stray !== undefined) throw badAddress(address, `has the unknown option ${quote(stray)}`, suggest(stray, known));
-  try {
-    const [creds, nkey, ca, cert, key] = ["creds", "nkey", "ca", "cert", "key"].map((name) =>
-      query.has(name)
-        ? readFileSync(query.get(name) as string, "utf8")
-            .replaceAll("\r\n", "\n")
-            .trim()
-        : undefined,
-    );
-    const [user, pass] = [decodeURIComponent(username), decodeURIComponent(password)];
-    // A user's replies come under its own name, so that a server can keep users out of each other's inboxes.
-    const inboxPrefix = query.get("inbox") ?? (pass && /^[\w-]+$/.test(user) ? `_INBOX.${user}` : "_INBOX");
-    const secure = scheme.toLowerCase() === "tls" || (ca ?? cert ?? key) !== undefined;
-    const options: ConnectionOptions = {
-      servers,
-      inboxPrefix,
-      ...(secure && { tls: { ...(ca && { ca }), ...(cert && { cert }), ...(key && { key }) } }),
-      ...(pass ? { user, pass } : user ? { token: user } : {}),
-      ...(creds !== undefined && { authenticator: credsAuthenticator(Buffer.from(`${creds}\n`)) }),
-      ...(nkey !== undefined && { authenticator: nkeyAuthenticator(Buffer.from(nkey)) }),
-    };
-    return { options, query };
-  } catch (error) {
-    throw badAddress(address, `cannot be used: ${messageOf(error)}`);
-  }
+  if (!servers?.every((host) => host !== "" && URL.canParse(`nats://${host}`))) throw malformed();
+  const query = optionsIn(search, [...OPTIONS, ...more]);
+  const [creds, nkey, ca, cert, key] = FILES.map((name) => fileIn(query, name));
+  const [user, pass] = [decoded(username), decoded(password)];
+  // A user's replies come under its own name, so that a server can keep users out of each other's inboxes.
+  const inboxPrefix = query.get("inbox") ?? (pass && /^[\w-]+$/.test(user) ? `_INBOX.${user}` : "_INBOX");
+  const secure = scheme.toLowerCase() === "tls" || (ca ?? cert ?? key) !== undefined;
+  const options: ConnectionOptions = {
+    servers,
+    inboxPrefix,
+    ...(secure && { tls: { ...(ca && { ca }), ...(cert && { cert }), ...(key && { key }) } }),
+    ...(pass ? { user, pass } : user ? { token: user } : {}),
+    ...(creds !== undefined && { authenticator: credsAuthenticator(Buffer.from(`${creds}\n`)) }),
+    ...(nkey !== undefined && { authenticator: nkeyAuthenticator(Buffer.from(nkey)) }),
+  };
+  return { options, query };
 }

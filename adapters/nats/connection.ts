@@ -1,5 +1,5 @@
 import * as E from "fp-ts/lib/Either.js";
-import { connect, type NatsConnection } from "nats";
+import { connect, ErrorCode, type NatsConnection, type NatsError } from "nats";
 import { WorkspaceName } from "../../domain/name.js";
 import { AmbitError, messageOf } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
@@ -12,6 +12,11 @@ export function subjectPrefix(workspace: string): string {
   throw new AmbitError({ code: "invalid_request", message });
 }
 
+const causeOf = (error: unknown): string =>
+  (error as NatsError).code === ErrorCode.ServerOptionNotAvailable && messageOf(error) === "tls"
+    ? "the server does not offer TLS"
+    : messageOf(error);
+
 /** A connection that keeps reconnecting for as long as it is open. */
 export async function connectNats(address: string, { options } = parseAddress(address)): Promise<NatsConnection> {
   try {
@@ -21,12 +26,14 @@ export async function connectNats(address: string, { options } = parseAddress(ad
       timeout: 4000,
       maxReconnectAttempts: -1,
       reconnectTimeWait: 250,
+      // Else a server that restarts with a wrong password, if only for a second, ends the connection for good.
+      ignoreAuthErrorAbort: true,
       // A server that is paused or cut off closes nothing, so only missed pings lead on to the next one.
       pingInterval: 2000,
       noAsyncTraces: true,
     });
   } catch (error) {
-    const message = `cannot connect to NATS at ${withoutCredentials(address)}: ${messageOf(error)}`;
+    const message = `cannot connect to NATS at ${withoutCredentials(address)}: ${causeOf(error)}`;
     throw new AmbitError({ code: "unavailable", message });
   }
 }

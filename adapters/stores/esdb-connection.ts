@@ -103,7 +103,7 @@ export class EsdbConnection {
   }
 
   /** The events past `fromRevision`, for as long as the present node serves. */
-  subscribe(stream: string, fromRevision: bigint | "start"): Observable<RecordedEvent> {
+  subscribe(stream: string, fromRevision: bigint | "start" | "end"): Observable<RecordedEvent> {
     return defer(() => {
       const client = this.#current();
       const call = client.subscribeToStream(stream, { fromRevision });

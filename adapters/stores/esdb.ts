@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { BACKWARDS, END, jsonEvent, metastreamOf, NO_STREAM, START } from "@eventstore/db-client";
+import { ANY, BACKWARDS, END, jsonEvent, metastreamOf, NO_STREAM, START } from "@eventstore/db-client";
 import {
   catchError,
   defer,
@@ -10,6 +10,7 @@ import {
   map,
   type Observable,
   repeat,
+  retry,
   startWith,
   switchMap,
   takeUntil,
@@ -29,6 +30,10 @@ import type { SharedLog } from "./shared.js";
 const READ_BYTES = 4 * 1024 * 1024;
 const NEWEST = { direction: BACKWARDS, fromRevision: END, maxCount: 1 } as const;
 const NO_HEAD: Head = { position: EMPTY_LOG.position, hash: EMPTY_LOG.hash };
+
+/** No workspace has a dot in its name, so this is no other's log. */
+const turnsOf = (stream: string): string => `${stream}.turns`;
+const LISTEN_AGAIN_MS = 1000;
 
 const IMPORT_MARK = "ambitImporting";
 const RETENTION = ["$maxAge", "$maxCount", "$tb"];
@@ -134,6 +139,18 @@ class EsdbLog implements SharedLog {
     if ((await this.connection.append(metastreamOf(this.stream), revision, [event])).success) return;
     const message = `another process changed the metadata of the stream ${quote(this.stream)}`;
     throw new AmbitError({ code: "conflict", message });
+  }
+
+  async claim(data: Record<string, unknown>): Promise<void> {
+    await this.connection.append(turnsOf(this.stream), ANY, [jsonEvent({ type: "TurnClaimed", data })]);
+  }
+
+  claims(): Observable<unknown> {
+    return this.connection.subscribe(turnsOf(this.stream), END).pipe(
+      map((event) => event.data),
+      retry({ delay: LISTEN_AGAIN_MS }),
+      repeat({ delay: RETRY_MS }),
+    );
   }
 
   async close(): Promise<void> {

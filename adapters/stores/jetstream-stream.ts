@@ -17,6 +17,8 @@ export const namesFor = (workspace: string) => ({
   commit: `${LOG_SUBJECTS}.${workspace}.commit`,
   /** Not in the stream: a node tells the others here that it has committed. */
   moved: `${LOG_SUBJECTS}.${workspace}.moved`,
+  /** Nor is this, where a node asks the others for a turn. */
+  turn: `${LOG_SUBJECTS}.${workspace}.turn`,
 });
 export type Names = ReturnType<typeof namesFor>;
 

@@ -1,4 +1,4 @@
-import type { JetStreamClient, JetStreamManager, NatsConnection, NatsError } from "nats";
+import type { JetStreamClient, JetStreamManager, Msg, NatsConnection, NatsError } from "nats";
 import {
   concat,
   defer,
@@ -151,13 +151,17 @@ class JetStreamLog implements SharedLog {
     return "appended";
   }
 
-  follow(): Observable<Position> {
-    const told = new Observable<Position>((subscriber) => {
-      const subscription = this.connection.subscribe(this.names.moved, {
-        callback: (error, message) => error || subscriber.next((Number(message.string()) || 0) as Position),
+  #heardOn(subject: string): Observable<Msg> {
+    return new Observable((subscriber) => {
+      const subscription = this.connection.subscribe(subject, {
+        callback: (error, message) => error || subscriber.next(message),
       });
       return () => subscription.unsubscribe();
     });
+  }
+
+  follow(): Observable<Position> {
+    const told = this.#heardOn(this.names.moved).pipe(map((message) => (Number(message.string()) || 0) as Position));
     // Nothing promises that a node is told, so it also asks whenever all is quiet.
     return told.pipe(
       map((position) => concat(of(position), pollHead(this, POLL_MS, POLL_MS))),
@@ -173,6 +177,17 @@ class JetStreamLog implements SharedLog {
 
   async setImporting(importing: boolean): Promise<void> {
     await this.manager.streams.update(this.names.stream, { description: importing ? IMPORTING : "" });
+  }
+
+  async claim(claim: Record<string, unknown>): Promise<void> {
+    this.connection.publish(this.names.turn, JSON.stringify(claim));
+  }
+
+  claims(): Observable<unknown> {
+    return this.#heardOn(this.names.turn).pipe(
+      map((message) => message.json()),
+      retry({ delay: POLL_MS }),
+    );
   }
 
   close(): Promise<void> {
@@ -191,7 +206,7 @@ export async function openJetStreamLog(
 ): Promise<SharedLog | undefined> {
   const parsed = parseAddress(address, ["replicas"]);
   const asked = parsed.query.get("replicas");
-  if (asked !== null && !/^[1-5]$/.test(asked)) throw badAddress(address, "must ask for 1 to 5 replicas");
+  if (asked !== null && !/^[1-5]$/.test(asked)) throw badAddress("must ask for 1 to 5 replicas");
   const [names, replicas] = [namesFor(workspace), asked === null ? undefined : Number(asked)];
   const connection = await connectNats(address, parsed);
   try {

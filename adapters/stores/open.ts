@@ -8,6 +8,7 @@ import { EMBEDDED_LOG, LOG_FORMS, LogAddress } from "../../domain/workspace.js";
 import type { WorkspaceFile } from "../workspace-file.js";
 import type { SharedLog } from "./shared.js";
 import { openSqliteLog } from "./sqlite.js";
+import { takingTurns } from "./turns.js";
 
 export const logFile = (file: WorkspaceFile): string => join(file.stateDirectory, "log.sqlite");
 
@@ -40,5 +41,5 @@ export async function openLogToRead(file: WorkspaceFile, address: string): Promi
 
 export async function openLog(file: WorkspaceFile, address: string): Promise<EventLog> {
   if (address === EMBEDDED_LOG) return openSqliteLog(logFile(file));
-  return (await ifWhole(await openSharedLog(address, file.name))) as EventLog;
+  return takingTurns((await ifWhole(await openSharedLog(address, file.name))) as SharedLog);
 }

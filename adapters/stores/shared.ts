@@ -1,3 +1,4 @@
+import type { Observable } from "rxjs";
 import type { EventLog } from "../../commands/ports.js";
 
 /** A log on a server, which nodes on several machines share. */
@@ -6,4 +7,8 @@ export interface SharedLog extends EventLog {
   importing(): Promise<boolean>;
   /** Keeps that mark with the stream, outside its events. */
   setImporting(importing: boolean): Promise<void>;
+  /** Asks the other nodes for a turn, outside the log. It may be lost. */
+  claim(claim: Record<string, unknown>): Promise<void>;
+  /** Every node's claims from now on. It never fails. */
+  claims(): Observable<unknown>;
 }

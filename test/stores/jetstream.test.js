@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
-import { cpSync, rmSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openJetStreamLog } from "../../dist/adapters/stores/jetstream.js";
 import { KEEPS_EVERYTHING } from "../../dist/adapters/stores/jetstream-stream.js";
 import { EMPTY_LOG } from "../../dist/domain/chain.js";
 import { jetStreamServer, natsServer, needsNats } from "../support/nats.js";
 import { startNode } from "../support/nodes.js";
-import { afterTest, refused, suite } from "../support/suite.js";
+import { afterTest, eventually, refused, suite } from "../support/suite.js";
 import { READ, use } from "../support/workspace.js";
 import { entriesAfter } from "./conformance.js";
 
@@ -64,10 +64,30 @@ test("a server or an address that will not do gives its cause, and no password",
     ["unavailable", small.url, /max_payload is 65536/],
     ["invalid_request", `${plain.url}?replica=3`, /unknown option "replica"/],
     ["invalid_request", `${plain.url}?replicas=0`, /1 to 5 replicas/],
-    ["invalid_request", `${plain.url}?ca=missing.pem`, /missing\.pem/],
+    ["invalid_request", `${plain.url}?ca=missing.pem`, /file in ca that cannot be read: ENOENT/],
+    ["invalid_request", `${plain.url}?ca=/dev/null`, /empty file in ca/],
+    ["invalid_request", `${plain.url}?inbox=a&inbox=b`, /sets inbox twice/],
+    ["invalid_request", `${plain.url}?inbox=`, /must look like/],
+    ["invalid_request", `${plain.url}?token=hunter2`, /unknown option "token"/],
+    ["invalid_request", `${plain.url}?nkey=hunter2`, /file in nkey that cannot be read/],
+    ["invalid_request", "nats://node:hunter2", /must look like/],
+    ["unavailable", plain.url.replace("nats:", "tls:"), /does not offer TLS/],
   ]) {
     assert.doesNotMatch((await refused(code, open(secret(url)), cause)).message, /hunter2/);
   }
+});
+
+test("a log outlasts a server that refuses its password for a while", async () => {
+  const server = await jetStreamServer("authorization { user: node, password: hunter2 }");
+  const log = await open(server.url.replace("//", "//node:hunter2@"));
+  const file = join(server.directory, "nats.conf");
+  const config = readFileSync(file, "utf8");
+  writeFileSync(file, config.replace("hunter2", "mistyped"));
+  await server.restart();
+  await eventually("three refusals", () => server.log().match(/authentication error/g)?.length >= 3);
+  writeFileSync(file, config);
+  await server.restart();
+  assert.equal((await eventually("the head", () => log.head().catch(() => false))).position, 0);
 });
 
 test("opening to read creates nothing", async () => {
