@@ -13,6 +13,7 @@ import { Replayer } from "../replay/history.js";
 import { resultOf } from "./client/transport.js";
 import { signingKeyAt } from "./signing-key.js";
 import { logAddress, openLog } from "./stores/open.js";
+import { targetsOf } from "./targets.js";
 import { readWorkspaceFile, type WorkspaceFile } from "./workspace-file.js";
 import { sourceOf } from "./workspace-source.js";
 
@@ -73,8 +74,9 @@ export async function openEngine(path: string, options: OpenOptions = {}): Promi
   const source = sourceOf(path, file, address);
   const log = await openLog(file, address);
   const signingKey = () => signingKeyAt(options.signingKey ?? signingKeyFile(file));
+  const targets = targetsOf(file, [path, options.signingKey ?? path]);
   const engine = await Engine.open(
-    { log, history: new Replayer(log, clock), workspace: source, clock, signingKey, warn, monitor },
+    { log, history: new Replayer(log, clock), workspace: source, clock, signingKey, targets, warn, monitor },
     requests,
   );
   const differs = () => !samePolicy(engine.state.policy.source, source.current()?.policy);

@@ -1,10 +1,13 @@
 import { accessInspect, check, resourceList } from "./requests/access.js";
 import { agentDefine, agentRevoke, powerGrant, powerRevoke } from "./requests/agents.js";
+import { computeExec, jobLogs } from "./requests/compute.js";
 import { configApply } from "./requests/config.js";
+import { dataContinue, dataCopy, dataDelete, dataList, dataRead, dataStat, dataWrite } from "./requests/data.js";
 import { eventList } from "./requests/events.js";
 import { grantList, grantPut, grantRetire } from "./requests/grants.js";
 import { jobAdmit, jobCancel, jobInspect, jobList, jobSettle } from "./requests/jobs.js";
 import { recordAck, recordNack, recordRenew, recordTake } from "./requests/leases.js";
+import { lockAcquire, lockForce, lockList, lockRelease, lockRenew } from "./requests/locks.js";
 import { operatorIssue } from "./requests/operators.js";
 import { recordGet, recordLineage, recordQuery, recordWatch } from "./requests/record-reads.js";
 import { recordDeclassify, recordPut } from "./requests/record-writes.js";
@@ -27,6 +30,20 @@ export const liveRequests = [
   jobCancel,
   jobInspect,
   jobList,
+  jobLogs,
+  lockAcquire,
+  lockRenew,
+  lockRelease,
+  lockForce,
+  lockList,
+  dataList,
+  dataStat,
+  dataRead,
+  dataWrite,
+  dataContinue,
+  dataDelete,
+  dataCopy,
+  computeExec,
   grantPut,
   grantRetire,
   grantList,

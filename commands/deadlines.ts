@@ -10,6 +10,8 @@ export function decideDeadline(deadline: Deadline): Draft {
       return { type: "LeaseExpired", data: { id: deadline.id } };
     case "grant":
       return { type: "GrantExpired", data: deadline.slot };
+    case "lock":
+      return { type: "LockExpired", data: { id: deadline.id } };
     case "job":
       return { type: "JobLost", data: { id: deadline.id } };
   }

@@ -3,12 +3,13 @@ import type { KeyObject } from "node:crypto";
 import type { Observable } from "rxjs";
 import type { Entry, Head } from "../domain/chain.js";
 import type { Instant } from "../domain/instant.js";
-import type { Position } from "../domain/name.js";
+import type { JobId, Position } from "../domain/name.js";
 import type { Point } from "../domain/point.js";
 import type { Policy } from "../domain/policy.js";
 import type { Outcome } from "../domain/refusal.js";
 import type { ResourceOptions } from "../domain/workspace.js";
 import type { State } from "../projections/state.js";
+import type { Targets } from "./targets.js";
 
 export interface LogReader {
   /** The newest entry's position and hash, no older than any append that was acknowledged before this call. */
@@ -63,6 +64,12 @@ export interface QueryPorts {
   /** Milliseconds since 1970. */
   readonly clock: () => number;
   readonly signingKey: () => KeyObject;
+  /** A process that only reads a log has neither of these. */
+  readonly targets?: Targets;
+  readonly resume?: (
+    job: JobId,
+    part: Readonly<Record<string, unknown>>,
+  ) => Promise<Outcome<Readonly<Record<string, unknown>>>>;
 }
 
 /** Hears what the engine does. It is given nothing that a caller wrote. */

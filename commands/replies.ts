@@ -1,5 +1,6 @@
 // Rows of the state as replies show them.
 
+import { Budgets, Cost, costOf } from "../domain/budget.js";
 import { anything, boolean, integer, list, nullable, object, string, struct, type TypeOf } from "../domain/codec.js";
 import { Stamp } from "../domain/event.js";
 import { slotFields, TaskGrant, termFields } from "../domain/grant.js";
@@ -23,6 +24,7 @@ export const ScopeReply = struct({
   acts_for: nullable(Name),
   name: nullable(Name),
   grants: list(TaskGrant),
+  budgets: Budgets,
   issued_by: string,
   created_at: Instant,
   expires_at: nullable(Instant),
@@ -43,6 +45,7 @@ export function scopeReply(state: State, scope: Scope): ScopeReply {
     acts_for: scope.actsFor,
     name: scope.name,
     grants: scope.grants,
+    budgets: scope.budgets,
     issued_by: scope.issuedBy,
     created_at: scope.createdAt,
     expires_at: expiryOf(state, scope),
@@ -67,6 +70,7 @@ export const JobReply = struct({
   scope: nullable(ScopeId),
   actor: string,
   uses: Uses,
+  cost: Cost,
   status: JobStatus,
   cancel_requested: boolean,
   admitted_at: Instant,
@@ -81,6 +85,7 @@ export const jobReply = (job: Job): JobReply => ({
   scope: job.scope,
   actor: job.actor,
   uses: job.uses,
+  cost: costOf(job.cost),
   status: job.status,
   cancel_requested: job.cancelRequested,
   admitted_at: job.admittedAt,

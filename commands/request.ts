@@ -10,16 +10,18 @@ import type { TokenKind } from "../domain/token.js";
 import { effectFields } from "../projections/effects.js";
 import type { State } from "../projections/state.js";
 import type { Caller, Callers, Definition, Identity } from "./caller.js";
+import type { Assignment } from "./operation.js";
 import type { Ports, QueryPorts } from "./ports.js";
 
 export interface Asked<Args, Who = Caller> {
   readonly caller: Who;
   readonly args: Args;
+  /** The engine's time, or the moment that `at` names. */
+  readonly now: Instant;
 }
 
 /** Everything that a decider needs besides the state. It reads no clock and no random source. */
 export interface Command<Args, Who = Caller> extends Asked<Args, Who> {
-  readonly now: Instant;
   /** For a request that `mints` them. */
   readonly id: string;
   readonly tokenHash: string;
@@ -37,7 +39,7 @@ interface Declaration<N extends string, R extends Fields, O extends Fields, Resu
   readonly example: Readonly<Record<string, unknown>>;
 }
 
-interface Deciding<Args, Input, Result, Who> {
+export interface Deciding<Args, Input, Result, Who> {
   readonly mints?: { readonly id?: string; readonly token?: TokenKind };
   /**
    * Its result can show a record that only its event would unlock, so its dry run is for observers. A retry shows
@@ -49,16 +51,20 @@ interface Deciding<Args, Input, Result, Who> {
   decide(state: State, command: Command<NoInfer<Input>, Who>): Outcome<readonly Draft[]>;
   /** Reads the result off the state that the events led to. The engine adds the token. */
   reply(state: State, command: Command<NoInfer<Input>, Who>, events: readonly Event[]): Omit<Result, "token">;
+  /** For an operation: the work to start once its events are durable. */
+  assign?(state: State, command: Command<NoInfer<Input>, Who>): Assignment;
 }
 
 interface Answering<Args, Result, Who = Caller> {
   /** For a query with `after`, `items` and `next_after`: how many seconds to keep asking while there is no item. */
   waits?(args: Args): number;
+  /** It is about what this process holds now, and so takes no `at`. */
+  readonly timeless?: true;
   /** Whatever it reads from `state`, it reads before it first waits. */
   answer(state: State, asked: Asked<Args, Who>, ports: QueryPorts): Outcome<Result> | Promise<Outcome<Result>>;
 }
 
-interface Signature<N extends string, Args, Result> {
+export interface Signature<N extends string, Args, Result> {
   readonly name: N;
   readonly description: string;
   readonly callers: Callers;
@@ -132,7 +138,10 @@ export function query<
   return {
     ...declared,
     kind: "query",
-    args: struct(declared.required ?? {}, { ...declared.optional, ...(!declared.waits && queryArgs) }),
+    args: struct(declared.required ?? {}, {
+      ...declared.optional,
+      ...(!declared.waits && !declared.timeless && queryArgs),
+    }),
     result: struct({ ...declared.result, position }, declared.resultMayHave),
   } as unknown as Typed<
     QueryRequest,

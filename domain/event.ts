@@ -1,3 +1,4 @@
+import { Budgets, Charges } from "./budget.js";
 import type { Codec } from "./codec.js";
 import { anything, boolean, integer, list, nullable, object, oneOf, string, struct, type TypeOf } from "./codec.js";
 import { slotFields, TaskGrant, Terms } from "./grant.js";
@@ -27,15 +28,27 @@ export const eventData = {
       token_hash: string,
     },
     // A run has its principal. A delegated run has the leased record, and that record's caller.
-    { principal: Principal, record: RecordId, acts_for: Name },
+    { principal: Principal, record: RecordId, acts_for: Name, budgets: Budgets },
   ),
   ScopeRevoked: struct({ id: ScopeId }, { reason: Reason }),
   ScopeExpired: struct({ id: ScopeId }),
-  JobAdmitted: struct({ id: JobId, scope: nullable(ScopeId), uses: Uses, timeout_at: Instant }),
+  JobAdmitted: struct(
+    { id: JobId, scope: nullable(ScopeId), uses: Uses, timeout_at: Instant },
+    // A hosted job is one that Ambit carries out itself.
+    { cost: Charges, lock: Name, hosted: boolean },
+  ),
+  /** The host of a job is still at work on it. */
+  JobRenewed: struct({ id: JobId }),
   JobCancelRequested: struct({ id: JobId }),
-  JobSettled: struct({ id: JobId, status: JobOutcome }, { result: anything }),
+  JobSettled: struct({ id: JobId, status: JobOutcome }, { result: anything, cost: Charges }),
   JobLost: struct({ id: JobId }),
-  AgentDefined: struct({ principal: Principal, token_hash: string }, lifetimeFields),
+  LockAcquired: struct({ id: Name, scope: nullable(ScopeId), uses: Uses, seconds: Seconds, token_hash: string }),
+  LockRenewed: struct({ id: Name, seconds: Seconds }),
+  LockReleased: struct({ id: Name }),
+  LockExpired: struct({ id: Name }),
+  /** Of a reservation, or of a lost job. */
+  LockForced: struct({ id: Name, reason: Reason }),
+  AgentDefined: struct({ principal: Principal, token_hash: string }, { ...lifetimeFields, budgets: Budgets }),
   AgentRevoked: struct({ principal: Principal, close_runs: boolean }),
   RunRenewed: struct({ id: ScopeId, expires_at: Instant }),
   /** Null terms retire the slot. */

@@ -8,7 +8,15 @@ import { quote } from "./suggestion.js";
 /** RFC 3339 in UTC with milliseconds. All have one length, so `<` on the text orders them in time. */
 export type Instant = t.Branded<string, { readonly Instant: true }>;
 
-export const instantAt = (milliseconds: number): Instant => new Date(milliseconds).toISOString() as Instant;
+let latest = { milliseconds: Number.NaN, instant: "" as Instant };
+
+/** It remembers its last answer, because every request asks for the present. */
+export function instantAt(milliseconds: number): Instant {
+  if (milliseconds !== latest.milliseconds)
+    latest = { milliseconds, instant: new Date(milliseconds).toISOString() as Instant };
+  return latest.instant;
+}
+
 export const EPOCH = instantAt(0);
 export const addSeconds = (instant: Instant, seconds: number): Instant =>
   instantAt(Date.parse(instant) + seconds * 1000);

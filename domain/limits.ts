@@ -11,6 +11,8 @@ export const limits = {
   pathLength: 4096,
   reasonLength: 1024,
   patternNodes: 64,
+  /** A budget or a cost. Sums of thousands of them are still exact. */
+  amount: 1e12,
   /** Rows of each kind in the reply to a dry run. */
   previewRows: 200,
   pageItems: 1000,
@@ -24,4 +26,6 @@ export const limits = {
   /** How long one request may wait for news. It is less than a client waits for a reply. */
   waitSeconds: 25,
   denialsPerMinute: 60,
+  /** A hosted job is lost when its host has been silent for this long. */
+  hostSilenceSeconds: 30,
 } as const;

@@ -1,3 +1,4 @@
+import { Charges } from "./budget.js";
 import { integer, list, nullable, oneOf, string, struct, type TypeOf } from "./codec.js";
 import { digest } from "./digest.js";
 import { Seconds } from "./instant.js";
@@ -8,17 +9,20 @@ import { providerNames } from "./provider.js";
 export const FORMAT = 1;
 
 /** A resource as the log knows it. Its other options appear as digests only, since they may be secrets. */
-export const ResourcePolicy = struct({
-  name: Name,
-  provider: oneOf(providerNames, "a provider"),
-  operations: list(Name),
-  paths: list(Name),
-  lock_key: Name,
-  identity: string,
-  options: list(struct({ name: Name, digest: string })),
-  permissions: list(Name),
-  delegation: list(Name),
-});
+export const ResourcePolicy = struct(
+  {
+    name: Name,
+    provider: oneOf(providerNames, "a provider"),
+    operations: list(Name),
+    paths: list(Name),
+    lock_key: Name,
+    identity: string,
+    options: list(struct({ name: Name, digest: string })),
+    permissions: list(Name),
+    delegation: list(Name),
+  },
+  { costs: list(struct({ operation: Name, charges: Charges })) },
+);
 export type ResourcePolicy = TypeOf<typeof ResourcePolicy>;
 
 /** The operator's ceiling: all of the workspace file that a decision depends on. */

@@ -11,9 +11,11 @@ export const httpStatus = {
   expiry_exceeds_parent: 403,
   not_found: 404,
   idempotency_conflict: 409,
+  lock_conflict: 409,
   lease_lost: 409,
   conflict: 409,
   too_large: 413,
+  budget_exceeded: 429,
   unavailable: 503,
 } as const;
 

@@ -1,6 +1,12 @@
 import { sha256 } from "./digest.js";
 
-const prefixes = { operator: "ambit_op_", scope: "ambit_sc_", definition: "ambit_df_" } as const;
+const prefixes = {
+  operator: "ambit_op_",
+  scope: "ambit_sc_",
+  definition: "ambit_df_",
+  // It grants nothing, and is sent as an argument, so it has not the shape of a credential.
+  lock: "ambit_lock_",
+} as const;
 export type TokenKind = keyof typeof prefixes;
 
 export const TOKEN_BYTES = 32;

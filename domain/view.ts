@@ -23,7 +23,7 @@ export const Path = refine(text(limits.pathLength, 0), (path, context) =>
 const join = (root: string, path: string): string => (root === "" || path === "" ? root + path : `${root}/${path}`);
 
 /** A path's place below a directory, or undefined if it ever steps above it, even to come back in. */
-function descend(path: string): string | undefined {
+export function descend(path: string): string | undefined {
   const segments: string[] = [];
   for (const segment of path.split("/")) {
     if (segment === "..") {

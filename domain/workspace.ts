@@ -2,6 +2,7 @@
 
 import * as E from "fp-ts/lib/Either.js";
 import * as t from "io-ts";
+import { Cost, chargesOf, unlessEmpty } from "./budget.js";
 import { anything, at, type Codec, dictionary, list, object, oneOf, refine, struct, text } from "./codec.js";
 import { digest } from "./digest.js";
 import { type Fault, fail, faultsOf } from "./fault.js";
@@ -79,10 +80,11 @@ function fileCodec(document: unknown) {
   const resource = refine(Name, (name, context) =>
     Object.hasOwn(declared, name) ? t.success(name) : fail(context, "is not a resource", () => suggest(name, names)),
   );
-  const ceiling = dictionary(resource, (name) => {
+  const operation = (name: string): Codec<string> => {
     const operations = operationsOf(declared[name]);
-    return list(operations ? oneOf(operations, `an operation of ${quote(name)}`) : Name, { max: limits.declarations });
-  });
+    return operations ? oneOf(operations, `an operation of ${quote(name)}`) : Name;
+  };
+  const ceiling = dictionary(resource, (name) => list(operation(name), { max: limits.declarations }));
   return struct(
     { resources: dictionary(Name, () => Resource) },
     {
@@ -92,6 +94,7 @@ function fileCodec(document: unknown) {
       operators: list(Principal, { min: 1, max: limits.listLength }),
       permissions: ceiling,
       delegation: ceiling,
+      costs: dictionary(resource, (name) => dictionary(operation(name), () => Cost)),
       supervisors: dictionary(Principal, () => ceiling),
       runs: Runs,
     },
@@ -128,6 +131,9 @@ export function decodeWorkspace(document: unknown): E.Either<Fault[], Workspace>
   const name = file.workspace ?? "default";
   const resources = [...file.resources].map(([resource, options]): ResourcePolicy => {
     const operations = nameSet(operationsOf(options) ?? []);
+    const costs = operations
+      .map((operation) => ({ operation, charges: chargesOf(file.costs?.get(resource)?.get(operation)) }))
+      .filter(({ charges }) => charges.length > 0);
     return {
       name: resource,
       provider: options.provider,
@@ -137,6 +143,7 @@ export function decodeWorkspace(document: unknown): E.Either<Fault[], Workspace>
       ...identityOf(resource, options),
       permissions: file.permissions ? nameSet(file.permissions.get(resource) ?? []) : operations,
       delegation: nameSet(file.delegation?.get(resource) ?? []),
+      costs: unlessEmpty(costs),
     };
   });
   const supervisors = [...(file.supervisors ?? [])].flatMap(([principal, entry]) =>

@@ -9,6 +9,7 @@ import type { State } from "./state.js";
 export type Deadline = { readonly at: Instant } & (
   | { readonly kind: "scope"; readonly id: ScopeId }
   | { readonly kind: "job"; readonly id: JobId }
+  | { readonly kind: "lock"; readonly id: string }
   | { readonly kind: "lease"; readonly id: RecordId }
   | { readonly kind: "grant"; readonly id: string; readonly slot: Slot }
 );

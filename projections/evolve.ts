@@ -1,6 +1,7 @@
 import { type Entry, LogDamage, unseal } from "../domain/chain.js";
 import type { Event } from "../domain/event.js";
 import { messageOf } from "../domain/refusal.js";
+import { lockAcquired, lockEnded, lockRenewed } from "./claims.js";
 import { scopeExpired, scopeRevoked } from "./closure.js";
 import { operatorTokenIssued } from "./credentials.js";
 import {
@@ -14,7 +15,7 @@ import {
 import { requestDenied } from "./denials.js";
 import { grantExpired, grantSuperseded } from "./grants.js";
 import { configApplied } from "./invalidation.js";
-import { jobAdmitted, jobCancelRequested, jobEnded } from "./jobs.js";
+import { jobAdmitted, jobCancelRequested, jobEnded, jobRenewed } from "./jobs.js";
 import { agentDefined, agentRevoked, powersChanged } from "./principals.js";
 import { idempotencyKeyUsed } from "./receipts.js";
 import { labelDeclassified, recordPut } from "./records.js";
@@ -33,6 +34,12 @@ const folds: Folds = {
   JobCancelRequested: jobCancelRequested,
   JobSettled: jobEnded,
   JobLost: jobEnded,
+  JobRenewed: jobRenewed,
+  LockAcquired: lockAcquired,
+  LockRenewed: lockRenewed,
+  LockReleased: lockEnded,
+  LockExpired: lockEnded,
+  LockForced: lockEnded,
   AgentDefined: agentDefined,
   AgentRevoked: agentRevoked,
   RunRenewed: runRenewed,

@@ -1,19 +1,21 @@
+import { amountIn, type Charges, costOf, JOBS, priced } from "../domain/budget.js";
 import type { Event } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
+import { addSeconds } from "../domain/instant.js";
+import { limits } from "../domain/limits.js";
 import { type JobId, type Position, type ScopeId, START } from "../domain/name.js";
 import type { JobStatus } from "../domain/status.js";
-import type { Use } from "../domain/use.js";
+import { charge } from "./budgets.js";
+import { claimsOf, type Hold, stake, unstake } from "./claims.js";
 import { ALL } from "./keys.js";
 import { isWithin, type Scope } from "./scopes.js";
 import type { State } from "./state.js";
 
-export interface Job {
+/** Its `scope` is null if an operator was admitted. */
+export interface Job extends Hold {
   readonly id: JobId;
-  readonly position: Position;
-  /** Null for an operator's job. */
-  readonly scope: ScopeId | null;
-  readonly actor: string;
-  readonly uses: readonly Use[];
+  readonly cost: Charges;
+  readonly hosted: boolean;
   readonly status: JobStatus;
   readonly cancelRequested: boolean;
   readonly admittedAt: Instant;
@@ -22,21 +24,33 @@ export interface Job {
   readonly result: unknown;
 }
 
-export function jobAdmitted(state: State, { data, position, at, actor }: Event<"JobAdmitted">): void {
-  const { id, scope } = data;
-  state.jobs.insert(id, {
+export const payersFor = (state: State, scope: ScopeId | null): readonly string[] =>
+  scope === null ? [] : state.scopes.require(scope).payers;
+
+export const withTheJob = (cost: Charges): Charges => [{ unit: JOBS, amount: 1 }, ...cost];
+
+export function jobAdmitted(state: State, event: Event<"JobAdmitted">): void {
+  const { data, position, at, actor } = event;
+  const { id, scope, uses, cost = [] } = data;
+  const job: Job = {
     id,
     position,
     scope,
     actor,
-    uses: data.uses,
+    uses,
+    claims: claimsOf(state, scope, uses),
+    cost,
+    hosted: data.hosted ?? false,
     status: "admitted",
     cancelRequested: false,
     admittedAt: at,
     timeoutAt: data.timeout_at,
     endedAt: null,
     result: null,
-  });
+  };
+  state.jobs.insert(id, job);
+  stake(state, job);
+  charge(state, payersFor(state, scope), withTheJob(cost), event);
   state.jobAt.set(position, id);
   state.jobsUnder.append(ALL, position);
   if (scope !== null) for (const link of state.scopes.require(scope).chain) state.jobsUnder.append(link, position);
@@ -50,19 +64,40 @@ export function jobCancelRequested(state: State, { data }: Event<"JobCancelReque
   });
 }
 
-export function jobEnded(state: State, event: Event<"JobSettled" | "JobLost">): void {
-  const job = state.jobs.update(event.data.id, (row) => {
-    row.status = event.type === "JobLost" ? "lost" : event.data.status;
-    row.endedAt = event.type === "JobLost" ? row.timeoutAt : event.at;
-    if (event.type === "JobSettled") row.result = event.data.result ?? null;
+export function jobRenewed(state: State, { data: { id }, at }: Event<"JobRenewed">): void {
+  state.deadlines.remove(ALL, { at: state.jobs.require(id).timeoutAt, kind: "job", id });
+  const { timeoutAt } = state.jobs.update(id, (row) => {
+    row.timeoutAt = addSeconds(at, limits.hostSilenceSeconds);
   });
+  state.deadlines.add(ALL, { at: timeoutAt, kind: "job", id });
+}
+
+/** Settling may add an overrun, and never refunds. */
+function settle(state: State, event: Event<"JobSettled">): Job {
+  const { id, status, result = null, cost } = event.data;
+  const job = state.jobs.require(id);
+  const total = cost ? priced(costOf(cost), job.cost) : job.cost;
+  if (cost) {
+    const overrun = total.map(({ unit, amount }) => ({ unit, amount: amount - amountIn(job.cost, unit) }));
+    charge(state, payersFor(state, job.scope), overrun, event);
+  }
+  unstake(state, job);
+  return { ...job, status, result, cost: total, claims: [], endedAt: event.at };
+}
+
+/** A lost job may still be at work, so it keeps its claims. */
+const lose = (job: Job): Job => ({ ...job, status: "lost", endedAt: job.timeoutAt });
+
+export function jobEnded(state: State, event: Event<"JobSettled" | "JobLost">): void {
+  const job = event.type === "JobLost" ? lose(state.jobs.require(event.data.id)) : settle(state, event);
+  state.jobs.set(job.id, job);
   state.runningJobs.remove(ALL, job.position);
   state.deadlines.remove(ALL, { at: job.timeoutAt, kind: "job", id: job.id });
 }
 
 const jobAt = (state: State, position: Position): Job => state.jobs.require(state.jobAt.require(position));
 
-export const isJobWithin = (state: State, job: Job, top: Scope): boolean =>
+export const isJobWithin = (state: State, job: Hold, top: Scope): boolean =>
   job.scope !== null && isWithin(state.scopes.require(job.scope), top);
 
 /** The jobs of a subtree, or all jobs, oldest first. */

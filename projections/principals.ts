@@ -1,3 +1,4 @@
+import type { Budget } from "../domain/budget.js";
 import type { Event } from "../domain/event.js";
 import { DEFAULT_LIFETIME, type Lifetime } from "../domain/lifetime.js";
 import { nameSet, type Position, START } from "../domain/name.js";
@@ -8,8 +9,14 @@ import { ALL } from "./keys.js";
 import { runsOf } from "./scopes.js";
 import type { State } from "./state.js";
 
+interface Definition extends Partial<Lifetime> {
+  readonly tokenHash: string;
+  readonly position: Position;
+  readonly budgets?: readonly Budget[];
+}
+
 export interface Principal {
-  readonly definition: (Partial<Lifetime> & { readonly tokenHash: string; readonly position: Position }) | null;
+  readonly definition: Definition | null;
   /** Where it was last revoked. Definitions and runs from before that stay ended, even if it is defined again. */
   readonly revokedAt: Position;
   readonly powers: readonly Power[];
@@ -40,9 +47,9 @@ export function lifetimeOf(state: State, name: string): Lifetime {
 }
 
 export function agentDefined(state: State, { data, position }: Event<"AgentDefined">): void {
-  const { principal, token_hash, ...lifetime } = data;
+  const { principal, token_hash, ...terms } = data;
   state.credentials.insert(token_hash, { kind: "definition", name: principal });
-  changePrincipal(state, principal, { definition: { ...lifetime, tokenHash: token_hash, position } });
+  changePrincipal(state, principal, { definition: { ...terms, tokenHash: token_hash, position } });
 }
 
 export function agentRevoked(state: State, event: Event<"AgentRevoked">): void {

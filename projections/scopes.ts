@@ -1,6 +1,7 @@
 // Delegation lineage: who issued which scope to whom.
 
 import { type Access, granted, NO_ACCESS, taskAccess } from "../domain/authority.js";
+import type { Budget } from "../domain/budget.js";
 import type { Event } from "../domain/event.js";
 import type { TaskGrant } from "../domain/grant.js";
 import type { Instant } from "../domain/instant.js";
@@ -30,6 +31,9 @@ export interface Scope {
   readonly grants: readonly TaskGrant[];
   /** For each grant, what the chain's tasks leave of it. The chain's source narrows this further when asked. */
   readonly issued: readonly Access[];
+  readonly budgets: readonly Budget[];
+  /** The principals, and the task scopes with budgets, that its jobs are charged to. */
+  readonly payers: readonly string[];
   /** Its own expiry, if it has one. */
   readonly expiresAt: Instant | null;
   /** The nearest scope of its chain that has an expiry of its own. */
@@ -58,6 +62,15 @@ function authorOf(
   return isPrincipal(acts_for) ? acts_for : state.scopes.require(acts_for as ScopeId).author;
 }
 
+/** A delegated run spends the caller's budgets as well as the worker's. */
+function payersOf(state: State, data: Event<"ScopeIssued">["data"], parent: Scope | null): readonly string[] {
+  const { id, principal, acts_for, budgets } = data;
+  const above = parent?.payers ?? (principal === undefined ? [] : [principal]);
+  if (acts_for === undefined) return budgets ? [...above, id] : above;
+  const callers = isPrincipal(acts_for) ? [acts_for] : state.scopes.require(acts_for as ScopeId).payers;
+  return [...new Set([...above, ...callers])];
+}
+
 /** Whom a scope's access rests on, besides the policy and its own chain. */
 export const sourcesOf = ({ principal, author, actsFor }: Scope): string[] =>
   principal === null ? [] : actsFor === null ? [principal] : [principal, author, actsFor];
@@ -82,6 +95,8 @@ export function scopeIssued(state: State, { data, position, at, actor }: Event<"
     createdAt: at,
     grants: data.grants,
     issued: data.grants.map((grant) => foldGrant(state, parent, author, grant)),
+    budgets: data.budgets ?? [],
+    payers: payersOf(state, data, parent),
     expiresAt: data.expires_at,
     expiresWith: data.expires_at === null ? (parent?.expiresWith ?? null) : id,
     closure: null,

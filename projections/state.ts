@@ -3,6 +3,8 @@ import type { EventType } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
 import type { JobId, Position, ScopeId } from "../domain/name.js";
 import { byText, type RecordId } from "../domain/name.js";
+import type { Spending } from "./budgets.js";
+import { byStake, type Reservation, type Stake } from "./claims.js";
 import type { Credential } from "./credentials.js";
 import { byDeadline, type Deadline } from "./deadlines.js";
 import type { StandingGrant } from "./grants.js";
@@ -32,6 +34,16 @@ const emptyTables = () => ({
   /** The jobs of each scope's subtree. */
   jobsUnder: new Series<ScopeId | All>(),
   runningJobs: new Index<All, Position>(byPosition),
+
+  reservations: new Table<string, Reservation>(),
+  reservationAt: new Table<Position, string>(),
+  /** By token hash. */
+  reservationFor: new Table<string, string>(),
+  /** The jobs and reservations that hold claims, and for each lock key, their shared and their exclusive ones. */
+  holds: new Index<All, Position>(byPosition),
+  stakes: new Index<string, Stake>(byStake),
+  spent: new Table<string, number>(),
+  spendings: new Index<string, Spending>((a, b) => a.position - b.position),
 
   principals: new Table<string, Principal>(),
   principalNames: new Index<All, string>(byText),

@@ -1,6 +1,7 @@
 // What a holder controls, and what it can see: that, or everything if it may observe.
 import { permits } from "../domain/authority.js";
-import { isJobWithin, type Job } from "./jobs.js";
+import type { Hold } from "./claims.js";
+import { isJobWithin } from "./jobs.js";
 import { accessOf, type Holder, powersOf } from "./permissions.js";
 import { isWithin, type Scope } from "./scopes.js";
 import type { State } from "./state.js";
@@ -11,7 +12,7 @@ export const observes = (state: State, holder: Holder): boolean =>
 export const controlsScope = (holder: Holder, scope: Scope): boolean =>
   holder.kind === "operator" || (holder.kind === "scope" && isWithin(scope, holder.scope));
 
-export function controlsJob(state: State, holder: Holder, job: Job): boolean {
+export function controlsJob(state: State, holder: Holder, job: Hold): boolean {
   if (holder.kind !== "scope") return holder.kind === "operator";
   if (!isJobWithin(state, job, holder.scope)) return false;
   const own = job.scope === holder.scope.id;
@@ -24,7 +25,7 @@ export function controlsJob(state: State, holder: Holder, job: Job): boolean {
 export const seesScope = (state: State, holder: Holder, scope: Scope): boolean =>
   controlsScope(holder, scope) || observes(state, holder);
 
-export const seesJob = (state: State, holder: Holder, job: Job): boolean =>
+export const seesJob = (state: State, holder: Holder, job: Hold): boolean =>
   observes(state, holder) || controlsJob(state, holder, job);
 
 /** The subtree that a holder's lists are drawn from, or null for all. */

@@ -3,22 +3,11 @@ import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
 import { admit, type Identity, keyOwner } from "../commands/caller.js";
 import { decideDeadline } from "../commands/deadlines.js";
-import type { CommandRequest } from "../commands/request.js";
-import { agentDefine, agentRevoke, powerGrant, powerRevoke } from "../commands/requests/agents.js";
-import { configApply } from "../commands/requests/config.js";
-import { grantPut, grantRetire } from "../commands/requests/grants.js";
-import { jobAdmit, jobCancel, jobSettle } from "../commands/requests/jobs.js";
-import { recordAck, recordNack, recordRenew } from "../commands/requests/leases.js";
-import { operatorIssue } from "../commands/requests/operators.js";
-import { recordDeclassify, recordPut } from "../commands/requests/record-writes.js";
-import { recordDeadletter, recordRequeue } from "../commands/requests/remediation.js";
-import { runDelegate, runMint, runRenew } from "../commands/requests/runs.js";
-import { scopeCreate } from "../commands/requests/scope-create.js";
-import { scopeRevoke } from "../commands/requests/scopes.js";
+import { jobSettle } from "../commands/requests/jobs.js";
 import { canonical } from "../domain/digest.js";
 import type { Draft, Event } from "../domain/event.js";
 import { decode } from "../domain/fault.js";
-import { type RecordId, type ScopeId, SYSTEM } from "../domain/name.js";
+import { type ScopeId, SYSTEM } from "../domain/name.js";
 import { type Policy, type ResourcePolicy, samePolicy } from "../domain/policy.js";
 import { quote } from "../domain/suggestion.js";
 import { dueDeadline } from "../projections/deadlines.js";
@@ -26,100 +15,15 @@ import { mayHave } from "../projections/permissions.js";
 import type { AppliedPolicy } from "../projections/policy.js";
 import { principalOf } from "../projections/principals.js";
 import type { State } from "../projections/state.js";
-
-interface Origin {
-  readonly request: CommandRequest;
-  readonly args: object;
-  /** The id that the command minted. */
-  readonly id?: string | undefined;
-}
-
-type Decided = Exclude<
-  Event["type"],
-  keyof typeof checkedDirectly | "ScopeExpired" | "JobLost" | "GrantExpired" | "LeaseExpired"
->;
-
-function originOf(state: State, event: Event<Decided>): Origin {
-  const leased = (id?: RecordId) => ({ id, lease: (id && state.records.get(id)?.delivery.lease?.id) ?? "none" });
-  switch (event.type) {
-    case "ConfigApplied":
-      return { request: configApply, args: event.data };
-    case "OperatorTokenIssued":
-      return { request: operatorIssue, args: { name: event.data.operator } };
-    case "ScopeIssued": {
-      const { id, kind, grants, name, expires_at, record } = event.data;
-      if (kind === "task")
-        return {
-          request: scopeCreate,
-          id,
-          args: { grants, name: name ?? undefined, expires_at: expires_at ?? undefined },
-        };
-      return kind === "run" ? { request: runMint, id, args: {} } : { request: runDelegate, id, args: leased(record) };
-    }
-    case "ScopeRevoked":
-      return { request: scopeRevoke, args: event.data };
-    case "JobAdmitted": {
-      const { id, uses, timeout_at } = event.data;
-      return {
-        request: jobAdmit,
-        id,
-        args: { uses, timeout_seconds: (Date.parse(timeout_at) - Date.parse(event.at)) / 1000 },
-      };
-    }
-    case "JobCancelRequested":
-      return { request: jobCancel, args: event.data };
-    case "JobSettled":
-      return { request: jobSettle, args: event.data };
-    case "AgentDefined": {
-      const { token_hash: _, ...args } = event.data;
-      return { request: agentDefine, args };
-    }
-    case "AgentRevoked":
-      return { request: agentRevoke, args: event.data };
-    case "RunRenewed":
-      return { request: runRenew, args: {} };
-    case "GrantSuperseded": {
-      const { terms, ...slot } = event.data;
-      return { request: terms ? grantPut : grantRetire, args: { ...slot, ...terms } };
-    }
-    case "PowersGranted":
-      return { request: powerGrant, args: event.data };
-    case "PowersRevoked":
-      return { request: powerRevoke, args: event.data };
-    case "RecordPut": {
-      const { id, ...args } = event.data;
-      return { request: recordPut, id, args };
-    }
-    case "LeaseRenewed":
-      return { request: recordRenew, args: { ...leased(event.data.id), lease_seconds: event.data.seconds } };
-    case "RecordAcked": {
-      if (!event.data.result) return { request: recordAck, args: leased(event.data.id) };
-      const { id, parents, ...put } = event.data.result;
-      return {
-        request: recordAck,
-        id,
-        args: { ...leased(event.data.id), result: { ...put, parents: parents.slice(1) } },
-      };
-    }
-    case "RecordNacked":
-      return { request: recordNack, args: leased(event.data.id) };
-    case "RecordRequeued":
-      return { request: recordRequeue, args: event.data };
-    case "RecordDeadLettered":
-      return { request: recordDeadletter, args: event.data };
-    case "LabelDeclassified": {
-      const { successor, ...args } = event.data;
-      return { request: recordDeclassify, id: successor, args };
-    }
-  }
-}
+import { originOf } from "./origins.js";
 
 /** Who the actor was, by what the state says of it then. */
 function identityOf(state: State, { actor: name, type, data }: Event): Identity | undefined {
   if (type === "ScopeIssued" && data.kind === "run") {
     return principalOf(state, name).definition ? { kind: "definition", name } : undefined;
   }
-  if (name === SYSTEM ? type === "ConfigApplied" : state.policy.operators.includes(name))
+  const byItself = type === "ConfigApplied" || (type === "JobSettled" && state.jobs.get(data.id)?.hosted);
+  if (name === SYSTEM ? byItself : state.policy.operators.includes(name))
     return { kind: "operator", name, local: true };
   const scope = state.scopes.get(name as ScopeId);
   return scope && { kind: "scope", scope };
@@ -181,6 +85,10 @@ const checkedDirectly = {
       (closure.position === state.tip.position && closure.actor === actor);
     return mayAct && identitiesOf(state, actor).some((who) => keyOwner(who) === data.owner);
   },
+  JobRenewed(state: State, { actor, data }: Event<"JobRenewed">): boolean {
+    const job = state.jobs.get(data.id);
+    return actor === SYSTEM && job?.hosted === true && job.status === "admitted";
+  },
   RequestDenied: knownActor,
   DenialsCounted: knownActor,
 };
@@ -205,7 +113,7 @@ export function objectionTo(state: State, event: Event): string | undefined {
   }
   const disguised = type === "ConfigApplied" ? disguisedResource(state, event.data) : undefined;
   if (disguised !== undefined) return unauthorized(`it changes ${quote(disguised)} but not its identity`);
-  const origin = originOf(state, event as Event<Decided>) as Origin | undefined;
+  const origin = originOf(state, event);
   if (!origin) return `this ${type} was not due`;
   const caller = identityOf(state, event);
   if (!caller) return unauthorized("there was no such actor");
@@ -216,7 +124,9 @@ export function objectionTo(state: State, event: Event): string | undefined {
     admit(state, caller, request),
     // What `prepare` gathered is the event's own data.
     E.flatMap(() => (request.prepare ? E.right(origin.args) : decode(request.args, origin.args))),
-    E.flatMap((args) => request.decide(state, { caller, args, now: event.at, id, tokenHash })),
+    E.flatMap((args) =>
+      request.decide(state, { caller, args: { ...args, ...origin.decoded }, now: event.at, id, tokenHash }),
+    ),
   );
   if (E.isLeft(drafts)) return unauthorized(drafts.left.message);
   return isSame(drafts.right[0], event) ? undefined : unauthorized(`${request.name} would have given another event`);

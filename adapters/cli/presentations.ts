@@ -21,18 +21,23 @@ import {
   type Scope,
   scopeChart,
 } from "./render/scopes.js";
+import { renderEntries, renderLock, renderLocks, renderStat } from "./render/work.js";
 import type { Presentation } from "./verb.js";
 
 const positional = ["id"];
 const issuedLines = (scope: Scope) => scope.grants.map(grantLine);
+const located = ["resource", "path"];
 const leased = ["id", "lease"];
 
 const asked = ["resource", "operation", "path"];
 const denied = ({ allowed }: { allowed: boolean }) => !allowed;
 
-/** Plans and verification read files of their own, and so have verbs of their own. */
+/** These read files or stream, and so have verbs of their own. */
+type Apart =
+  "config.plan" | "audit.verify" | "data.read" | "data.write" | "data.continue" | "compute.exec" | "job.logs";
+
 export const presentations: {
-  readonly [Name in Exclude<RequestName, "config.plan" | "audit.verify">]: Presentation<Result<Name>>;
+  readonly [Name in Exclude<RequestName, Apart>]: Presentation<Result<Name>>;
 } = {
   "scope.create": { render: renderScope },
   "scope.list": {
@@ -49,6 +54,15 @@ export const presentations: {
   "job.cancel": { positional, render: renderJob },
   "job.inspect": { positional, render: renderJob },
   "job.list": { render: renderJobs },
+  "lock.acquire": { render: renderLock },
+  "lock.renew": { positional: ["lock_token"], render: renderLock },
+  "lock.release": { positional: ["lock_token"], render: renderLock },
+  "lock.force": { positional, render: renderLock },
+  "lock.list": { render: renderLocks },
+  "data.list": { positional: located, render: renderEntries },
+  "data.stat": { positional: located, render: renderStat },
+  "data.delete": { positional: located, render: renderJob },
+  "data.copy": { positional: [...located, "to_resource", "to_path"], render: renderJob },
   "grant.put": { positional: ["principal", "resource"], render: renderGrantChange },
   "grant.retire": { positional: ["principal", "resource"], render: renderGrantChange },
   "grant.list": { positional: ["principal"], render: renderGrants },
@@ -101,6 +115,9 @@ export const groupDescriptions: Readonly<Record<string, string>> = {
   access: "Show effective permissions",
   resource: "List resources",
   job: "Admit, settle, cancel and list jobs",
+  lock: "Reserve, release and force locks",
+  data: "List, read, write, copy and delete files",
+  compute: "Run a program",
   grant: "Write, retire and list principals' standing grants",
   agent: "Define and revoke principals",
   run: "Mint, renew and delegate runs",

@@ -1,8 +1,10 @@
 import { Command, Option } from "commander";
+import { dataWrite } from "../../commands/requests/data.js";
 import { catalogue } from "../../replay/catalogue.js";
 import { version } from "../version.js";
-import { point, refuseRepeats, wholeNumber } from "./flags.js";
+import { flagFor, point, refuseRepeats, wholeNumber } from "./flags.js";
 import { addFormatOptions } from "./formats.js";
+import { OPERATION_FLAGS } from "./operation.js";
 import { printable } from "./output.js";
 import { groupDescriptions, presentations } from "./presentations.js";
 import { addVerb, wordsOf } from "./verb.js";
@@ -70,6 +72,47 @@ function addAuditVerbs(program: Command): void {
   verb(log, "tail", "Print the latest events", "log tail --follow", () => import("./verbs/log-tail.js"))
     .option("-n, --lines <count>", "How many", wholeNumber, 10)
     .option("-f, --follow", "Go on printing new ones");
+}
+
+function addWorkVerbs(program: Command): void {
+  const data = groupOf(program, "data");
+  const operations = [
+    verb(
+      data,
+      "read <resource> <path>",
+      "Print a file of any size",
+      "data read inputs notes.txt > notes.txt",
+      () => import("./verbs/data-read.js"),
+    ),
+    verb(
+      data,
+      "write <resource> <path>",
+      "Replace a file with standard input, all at once",
+      "data write results summary.txt < summary.txt",
+      () => import("./verbs/data-write.js"),
+    ).option("--content <text>", "Write this instead"),
+    verb(
+      groupOf(program, "compute"),
+      "exec <resource> <argv...>",
+      "Run a program in a resource's root, and exit with its code",
+      "compute exec results -- ls -l",
+      () => import("./verbs/compute-exec.js"),
+    )
+      .option("--stdin <text>", "Its input")
+      .option("--background", "Print the job, and leave it to the server"),
+  ];
+  for (const command of operations) {
+    for (const field of OPERATION_FLAGS)
+      command.addOption(flagFor(field, dataWrite.args.schema.properties?.[field] ?? {}).option);
+    refuseRepeats(command);
+  }
+  verb(
+    groupOf(program, "job"),
+    "logs <id>",
+    "Print what a job's program has printed",
+    "job logs JOB_ID --follow",
+    () => import("./verbs/job-logs.js"),
+  ).option("-f, --follow", "Go on until the job ends");
 }
 
 export function buildProgram(): Command {
@@ -148,6 +191,7 @@ export function buildProgram(): Command {
   )
     .option(AT, "Stop at this position or RFC 3339 time", point)
     .option("--mermaid", "Print the tree as a Mermaid flowchart");
+  addWorkVerbs(program);
   addAuditVerbs(program);
   refuseRepeats(program);
   return program;

@@ -113,7 +113,12 @@ export function addVerb(parent: Command, request: Request, presentation: Present
       return withSession(options, (session) => follow(session, request.name, args, lines));
     }
     const { report } = presentation;
-    const whole = properties.cursor && args.limit === undefined && (report || !options.json);
+    const whole =
+      properties.cursor &&
+      args.limit === undefined &&
+      !args.dry_run &&
+      !args.idempotency_key &&
+      (report || !options.json);
     const work = async (session: Session) => {
       if (args.dry_run && request.name !== "config.apply" && session.workspace?.differs()) {
         warn("a dry run goes by the log's policy, and the workspace file differs: run `ambit config apply` first");

@@ -24,11 +24,21 @@ export type Result<Name extends RequestName> = Wire<Types<Name>["result"]>;
 
 type Call<A, R> = Record<never, never> extends A ? (args?: A) => Promise<R> : (args: A) => Promise<R>;
 
-/** A token is null only in a replayed result or a dry run, so any other call is sure to get one. */
-type Method<Name extends RequestName> = "token" extends keyof Result<Name>
-  ? Call<Args<Name> & { idempotency_key?: undefined; dry_run?: false }, Result<Name> & { token: string }> &
-      Call<Args<Name>, Result<Name>>
-  : Call<Args<Name>, Result<Name>>;
+/** A result lacks its token or its output only in a retry, a dry run or the background. */
+type Sure<Name extends RequestName> = "token" extends keyof Result<Name>
+  ? { token: string }
+  : Types<Name> extends { sure: infer Output }
+    ? Wire<Output>
+    : unknown;
+
+type Method<Name extends RequestName> =
+  unknown extends Sure<Name>
+    ? Call<Args<Name>, Result<Name>>
+    : Call<
+        Args<Name> & { idempotency_key?: undefined; dry_run?: false; background?: false },
+        Result<Name> & Sure<Name>
+      > &
+        Call<Args<Name>, Result<Name>>;
 
 type Group<Name> = Name extends `${infer Head}.${string}` ? Head : Name;
 

@@ -6,6 +6,7 @@ import type { State } from "../../projections/state.js";
 import { admit, type Credential, type Identity, identify } from "../caller.js";
 import type { QueryPorts } from "../ports.js";
 import type { Arguments, QueryRequest } from "../request.js";
+import { engineTime } from "./batch.js";
 
 /** The caller in a past state. The power to observe is today's, and the run may not have existed then. */
 function visitor(then: State, who: Identity): Identity {
@@ -26,14 +27,15 @@ export async function answer(
 ): Promise<Outcome<Arguments>> {
   const identified = E.flatMap(identify(present, credential), (who) => admit(present, who, request));
   if (E.isLeft(identified)) return identified;
-  let [state, caller] = [present, identified.right];
+  let [state, caller, now] = [present, identified.right, engineTime(present, ports.clock)];
   if (args.at !== undefined) {
     const observer = admit(present, caller, { name: `${request.name} with at`, callers: "observe" });
     if (E.isLeft(observer)) return observer;
-    state = await ports.history.stateAt(await ports.history.resolve(args.at as Point));
+    const moment = await ports.history.resolve(args.at as Point);
+    [state, now] = [await ports.history.stateAt(moment), moment.at];
     caller = visitor(state, caller);
   }
   const { position } = state.tip;
-  const result = await request.answer(state, { caller, args }, ports);
+  const result = await request.answer(state, { caller, args, now }, ports);
   return E.isLeft(result) ? result : E.right({ ...result.right, position: result.right.position ?? position });
 }

@@ -5,7 +5,7 @@ import { orThrow, refusalOf } from "../../domain/refusal.js";
 import { dueDeadline, nextDeadline } from "../../projections/deadlines.js";
 import type { State } from "../../projections/state.js";
 import type { Credential } from "../caller.js";
-import type { Ports } from "../ports.js";
+import type { Ports, QueryPorts } from "../ports.js";
 import type { Arguments, QueryRequest, Request } from "../request.js";
 import { answer } from "./answer.js";
 import { engineTime } from "./batch.js";
@@ -16,6 +16,7 @@ import { type Call, execute } from "./execute.js";
 import { Follower } from "./follower.js";
 import { argumentsOf, type Body, failure, type Reply, requestNamed, success } from "./message.js";
 import { unavailable } from "./patience.js";
+import { Runner } from "./runner.js";
 import { WaitingRoom } from "./waiting.js";
 
 const DEADLINE_POLL_MS = 100;
@@ -27,6 +28,8 @@ export class Engine {
   readonly #tally: DenialTally;
   readonly #feed: Observable<readonly Event[]>;
   readonly #waiting: WaitingRoom;
+  readonly #runner: Runner;
+  readonly #queryPorts: QueryPorts;
   #underWay = 0;
   #whenIdle: (() => void) | undefined;
   #closing: Promise<void> | undefined;
@@ -49,6 +52,8 @@ export class Engine {
     );
     this.#feed = merge(this.#follower.committed, upkeep).pipe(share({ resetOnRefCountZero: () => timer(0) }));
     this.#waiting = new WaitingRoom(this.#feed);
+    this.#runner = new Runner(this.state, this.#committer, this.#feed, ports);
+    this.#queryPorts = { ...ports, resume: (job, part) => this.#runner.resume(job, part) };
   }
 
   /** Replays the log, and appends nothing. The engine owns the log from here on. */
@@ -111,7 +116,7 @@ export class Engine {
       }
       const reply = await this.#committer.submit((batch) => execute(batch, this.ports, call));
       if (reply.unrecorded !== undefined) this.#tally.add(reply.unrecorded);
-      return reply;
+      return reply.assignment ? E.match(failure, success)(await this.#runner.start(reply.assignment)) : reply;
     } catch (error) {
       return failure(refusalOf(error));
     }
@@ -123,7 +128,7 @@ export class Engine {
       await this.refresh();
       const { state } = this;
       const { position } = state.tip;
-      const result = await answer(state, request, credential, args, this.ports);
+      const result = await answer(state, request, credential, args, this.#queryPorts);
       if (E.isLeft(result)) return failure(result.left);
       const idle = deadline !== undefined && (result.right.items as unknown[]).length === 0;
       const again = idle && (await this.#waiting.until(() => state.tip.position > position, deadline, signal));
@@ -132,9 +137,10 @@ export class Engine {
     }
   }
 
-  /** Answers the requests that wait for news, and lets none wait from now on. A server does this before it drains. */
+  /** Ends what could hold a request open for long: waits for news, and hosted work. A server does this before it drains. */
   stopWaiting(): void {
     this.#waiting.close();
+    void this.#runner.drain();
   }
 
   /** Finishes the requests under way, and closes the log. */
@@ -142,6 +148,8 @@ export class Engine {
     this.#closing ??= (async () => {
       this.stopWaiting();
       if (this.#underWay > 0) await new Promise<void>((resolve) => (this.#whenIdle = resolve));
+      await this.#runner.drain();
+      await this.ports.targets?.close();
       await this.#tally.flush();
       await this.ports.log.close();
     })();

@@ -13,7 +13,9 @@ import { mayHave } from "../../projections/permissions.js";
 import { type Receipt, receiptFor } from "../../projections/receipts.js";
 import type { State } from "../../projections/state.js";
 import { actorOf, admit, type Credential, type Identity, identify, keyOwner } from "../caller.js";
+import type { Assignment } from "../operation.js";
 import type { Ports } from "../ports.js";
+import { type JobReply, jobReply } from "../replies.js";
 import type { Arguments, CommandRequest } from "../request.js";
 import { type Batch, requireFits } from "./batch.js";
 import { failure, type Reply, success } from "./message.js";
@@ -27,6 +29,8 @@ export interface Call {
 export interface Executed extends Reply {
   /** The actor, if this was a denial that the limit kept out of the log. */
   readonly unrecorded?: string;
+  /** The work that an operation has just been admitted for. */
+  readonly assignment?: Assignment | undefined;
 }
 
 const randomId = customAlphabet("0123456789abcdefghijklmnopqrstuvwxyz", 16);
@@ -46,13 +50,21 @@ function repeat(state: State, who: Identity, { request, args }: Call, receipt: R
       return refuse("not_permitted", "this request was carried out, but its record is no longer yours to see");
     }
     const token = request.mints?.token && null;
-    return E.right({ ...receipt.result, token, position: receipt.position, replayed: true });
+    // An operation is not done again, and its retry is told how the job stands now.
+    const job = request.assign && jobReply(state.jobs.require((receipt.result.job as JobReply).id));
+    return E.right({ ...receipt.result, ...(job && { job }), token, position: receipt.position, replayed: true });
   }
   const message = `the idempotency key ${quote(String(args.idempotency_key))} was used for a different request`;
   return refuse("idempotency_conflict", message, { field: "idempotency_key" });
 }
 
-export function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Call): Outcome<Arguments> {
+export function carryOut(
+  batch: Batch,
+  ports: Ports,
+  caller: Identity,
+  call: Call,
+  assigned?: (work: Assignment) => void,
+): Outcome<Arguments> {
   const { request, args } = call;
   const { state, now } = batch;
   const admitted = admit(state, caller, request);
@@ -74,6 +86,7 @@ export function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Cal
 
   const events = drafts.right.map((draft) => batch.append(actor, draft));
   const result = request.reply(state, command, events);
+  if (request.assign) assigned?.(request.assign(state, command));
   if (key !== undefined) {
     const data = { owner: keyOwner(caller), key, request: request.name, digest: digestOf(args), result };
     batch.append(actor, { type: "IdempotencyKeyUsed", data });
@@ -83,7 +96,7 @@ export function carryOut(batch: Batch, ports: Ports, caller: Identity, call: Cal
 
 function refused(batch: Batch, actor: string, request: string, refusal: Refusal): Executed {
   const { code, message } = refusal;
-  if (httpStatus[code] !== 403) return failure(refusal);
+  if (httpStatus[code] !== 403 && httpStatus[code] !== 429) return failure(refusal);
   if (!mayRecordDenial(batch.state, actor, batch.now)) return { ...failure(refusal), unrecorded: actor };
   batch.append(actor, { type: "RequestDenied", data: { request, code, message } });
   return failure(refusal);
@@ -92,9 +105,12 @@ function refused(batch: Batch, actor: string, request: string, refusal: Refusal)
 export function execute(batch: Batch, ports: Ports, call: Call): Executed {
   const caller = identify(batch.state, call.credential);
   if (E.isLeft(caller)) return failure(caller.left);
-  const outcome = carryOut(batch, ports, caller.right, call);
+  let assignment: Assignment | undefined;
+  const outcome = carryOut(batch, ports, caller.right, call, (work) => {
+    assignment = work;
+  });
   if (E.isLeft(outcome)) return refused(batch, actorOf(caller.right), call.request.name, outcome.left);
   const reply = success(outcome.right);
   requireFits(Buffer.byteLength(reply.text), "the reply");
-  return reply;
+  return assignment ? { ...reply, assignment } : reply;
 }

@@ -1,12 +1,26 @@
 import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
-import { boolean, described, list, nullable, object, oneOf, string, struct } from "../../domain/codec.js";
+import { Amount } from "../../domain/budget.js";
+import {
+  boolean,
+  described,
+  integer,
+  list,
+  nullable,
+  object,
+  oneOf,
+  string,
+  struct,
+  type TypeOf,
+} from "../../domain/codec.js";
+import { type Instant, Seconds } from "../../domain/instant.js";
 import { Name, Principal, ScopeId } from "../../domain/name.js";
 import { Power } from "../../domain/power.js";
 import type { Outcome } from "../../domain/refusal.js";
 import { refuse } from "../../domain/refusal.js";
 import type { Use } from "../../domain/use.js";
 import { useFields } from "../../domain/use.js";
+import { metersOf, spentOn } from "../../projections/budgets.js";
 import { explain } from "../../projections/explanation.js";
 import { Link } from "../../projections/links.js";
 import { operationsIn, Permission, permissionsOf } from "../../projections/permission-rows.js";
@@ -76,6 +90,25 @@ export const check = query({
   answer: checked,
 });
 
+const BudgetReply = struct({
+  unit: Name,
+  limit: Amount,
+  per_seconds: nullable(Seconds),
+  spent: integer(0),
+  remaining: integer(0),
+  inherited: described(boolean, "Whether it is an ancestor's or a principal's, which others spend too"),
+});
+
+function budgetsOf(state: State, subject: Holder, now: Instant): TypeOf<typeof BudgetReply>[] {
+  if (subject.kind === "operator") return [];
+  const [self, payers] =
+    subject.kind === "scope" ? [subject.scope.id, subject.scope.payers] : [subject.name, [subject.name]];
+  return metersOf(state, payers).map((meter) => {
+    const [{ unit, limit, per_seconds = null, payer }, spent] = [meter, spentOn(state, meter, now)];
+    return { unit, limit, per_seconds, spent, remaining: Math.max(0, limit - spent), inherited: payer !== self };
+  });
+}
+
 export const accessInspect = query({
   name: "access.inspect",
   description: "Show effective permissions: what may be used and delegated now",
@@ -87,6 +120,7 @@ export const accessInspect = query({
     principal: nullable(string),
     powers: list(Power),
     resources: list(Permission),
+    budgets: described(list(BudgetReply), "Every budget that its jobs are charged to"),
   },
   example: {},
   answer: (state, asked) =>
@@ -98,6 +132,7 @@ export const accessInspect = query({
         principal: subject.kind === "principal" ? subject.name : null,
         powers: powersOf(state, subject),
         resources: permissionsOf(state, subject),
+        budgets: budgetsOf(state, subject, asked.now),
       })),
     ),
 });

@@ -1,6 +1,7 @@
 // Definitions and powers: what operators decide about a principal.
 
 import * as E from "fp-ts/lib/Either.js";
+import { Budgets } from "../../domain/budget.js";
 import { boolean, described, integer, list, nullable, string } from "../../domain/codec.js";
 import { lifetimeFields, lifetimeProblem } from "../../domain/lifetime.js";
 import { nameSet, Principal } from "../../domain/name.js";
@@ -26,14 +27,19 @@ export const agentDefine = command({
   description: "Get a principal's definition token, which mints its runs; any earlier one ends",
   callers: "operators",
   required: { principal },
-  optional: lifetimeFields,
+  optional: {
+    ...lifetimeFields,
+    budgets: described(Budgets, "What all its runs may spend together; by default, as before"),
+  },
   result: { principal: Principal, token: nullable(string) },
   example: { principal: "agent:summarizer" },
   mints: { token: "definition" },
-  decide(state, { args: { principal, ttl_seconds, ceiling_seconds }, tokenHash }) {
+  decide(state, { args: { principal, ttl_seconds, ceiling_seconds, budgets: given }, tokenHash }) {
     const problem = lifetimeProblem({ ttl_seconds, ceiling_seconds });
     if (problem) return refuse("invalid_request", `ttl_seconds ${problem}`, { field: "ttl_seconds" });
-    const data = { principal, token_hash: tokenHash, ttl_seconds, ceiling_seconds };
+    // Rotating a token must not lift a limit.
+    const budgets = given ?? principalOf(state, principal).definition?.budgets;
+    const data = { principal, token_hash: tokenHash, ttl_seconds, ceiling_seconds, budgets };
     return E.as(requireNoOperator(state, principal), [{ type: "AgentDefined", data } as const]);
   },
   reply: (_state, { args }) => ({ principal: args.principal }),

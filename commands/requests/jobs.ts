@@ -1,17 +1,17 @@
 import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
+import { Cost, chargesOf, unlessEmpty } from "../../domain/budget.js";
 import { anything, described, list, nullable, string } from "../../domain/codec.js";
-import { addSeconds, Seconds } from "../../domain/instant.js";
-import { pick } from "../../domain/matcher.js";
+import { Seconds } from "../../domain/instant.js";
 import { JobId } from "../../domain/name.js";
 import { type Outcome, refuse } from "../../domain/refusal.js";
 import { JobOutcome, JobStatus } from "../../domain/status.js";
-import { type Use, Uses } from "../../domain/use.js";
+import { Uses } from "../../domain/use.js";
 import { type Job, jobsOf } from "../../projections/jobs.js";
 import { evaluate } from "../../projections/permissions.js";
 import type { State } from "../../projections/state.js";
 import { horizonOf, seesJob } from "../../projections/visibility.js";
-import { authorize } from "../authorize.js";
+import { admissionArgs, decideAdmission } from "../admission.js";
 import { type Caller, requireActive, scopeOf } from "../caller.js";
 import { findJob, jobToChange } from "../lookup.js";
 import { page, pageArgs, pageOf, where } from "../page.js";
@@ -23,18 +23,15 @@ const id = described(JobId, "The job's id");
 
 const theJob = (state: State, { args }: Asked<{ id: JobId }>) => ({ job: jobReply(state.jobs.require(args.id)) });
 
-/** Attributes can be a whole tool call, so the log keeps only the declared paths, which are all that decided it. */
-const forLog = (state: State, use: Use): Use =>
-  use.attributes
-    ? { ...use, attributes: pick(use.attributes, state.policy.resources.get(use.resource)?.paths ?? []) }
-    : use;
-
 export const jobAdmit = command({
   name: "job.admit",
   description: "Record a job before its work starts; it passes only if every use is allowed",
   callers: "holders",
   required: { uses: described(Uses, "Everything that the job will do") },
-  optional: { timeout_seconds: described(Seconds, "When an unsettled job counts as lost; 3,600 by default") },
+  optional: {
+    timeout_seconds: described(Seconds, "When an unsettled job counts as lost; 3,600 by default"),
+    ...admissionArgs,
+  },
   result: {
     job: JobReply,
     resolved_paths: described(list(nullable(string)), "For each use, its path from the resource's root"),
@@ -42,18 +39,11 @@ export const jobAdmit = command({
   example: { uses: [{ resource: "inputs", operation: "data.read", path: "notes.txt" }] },
   mints: { id: "job" },
 
-  decide(state, { caller, args: { uses, timeout_seconds = DEFAULT_TIMEOUT_SECONDS }, now, id }) {
-    const denied = uses.map((use, index) => authorize(state, caller, use, `uses[${index}]`)).find(E.isLeft);
-    if (denied) return denied;
-    const scope = scopeOf(caller)?.id ?? null;
-    const timeout_at = addSeconds(now, timeout_seconds);
-    return E.right([
-      {
-        type: "JobAdmitted",
-        data: { id: id as JobId, scope, uses: uses.map((use) => forLog(state, use)), timeout_at },
-      },
-    ]);
-  },
+  decide: (state, command) =>
+    decideAdmission(state, {
+      ...command,
+      args: { ...command.args, timeout_seconds: command.args.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS },
+    }),
 
   reply: (state, { caller, args, id }) => ({
     job: jobReply(state.jobs.require(id as JobId)),
@@ -64,8 +54,12 @@ export const jobAdmit = command({
 /** Whoever runs a job can always report its end, whatever has happened to their access since. */
 function findToSettle(state: State, caller: Caller, id: JobId): Outcome<Job> {
   const job = state.jobs.get(id);
-  if (job && caller.kind === "scope" && job.scope === caller.scope.id) return E.right(job);
-  return E.flatMap(requireActive(state, caller), () => jobToChange(state, caller, id));
+  if (job?.scope !== scopeOf(caller)?.id || !job) {
+    return E.flatMap(requireActive(state, caller), () => jobToChange(state, caller, id));
+  }
+  // Settling would free its claims while the work goes on.
+  if (!job.hosted || job.status !== "admitted") return E.right(job);
+  return refuse("conflict", "Ambit runs this job, and settles it", { hint: "job.cancel stops it" });
 }
 
 export const jobSettle = command({
@@ -73,13 +67,16 @@ export const jobSettle = command({
   description: "Record how a job ended",
   callers: "settlers",
   required: { id, status: described(JobOutcome, "How it ended") },
-  optional: { result: described(anything, "Any JSON, kept in the log") },
+  optional: {
+    result: described(anything, "Any JSON, kept in the log"),
+    cost: described(Cost, "What it cost in all; any excess over its admission is charged"),
+  },
   result: { job: JobReply },
   example: { id: "JOB_ID", status: "succeeded" },
-  decide: (state, { caller, args: { id, status, result } }) =>
+  decide: (state, { caller, args: { id, status, result, cost } }) =>
     E.flatMap(findToSettle(state, caller, id), (job) =>
       job.status === "admitted"
-        ? E.right([{ type: "JobSettled", data: { id, status, result } } as const])
+        ? E.right([{ type: "JobSettled", data: { id, status, result, cost: unlessEmpty(chargesOf(cost)) } } as const])
         : refuse("conflict", `this job has already ended as ${job.status}`),
     ),
   reply: theJob,

@@ -1,5 +1,6 @@
 import * as E from "fp-ts/lib/Either.js";
 import { permits } from "../../domain/authority.js";
+import { Budgets, unlessEmpty } from "../../domain/budget.js";
 import { described, nullable, string } from "../../domain/codec.js";
 import { checkConditions } from "../../domain/condition.js";
 import { type TaskGrant, TaskGrants } from "../../domain/grant.js";
@@ -58,6 +59,7 @@ export const scopeCreate = command({
   optional: {
     name: described(Name, "A label for people to read"),
     expires_at: described(Instant, "When it expires; by default, when its parent does"),
+    budgets: described(Budgets, "What it and its descendants may spend together, within its ancestors' budgets"),
   },
   result: { scope: ScopeReply, token: nullable(string) },
   example: { name: "reader", grants: [{ resource: "inputs", operations: ["data.read"] }] },
@@ -80,6 +82,7 @@ export const scopeCreate = command({
       grants: args.grants,
       expires_at: args.expires_at ?? null,
       token_hash: tokenHash,
+      budgets: unlessEmpty(args.budgets),
     } as const;
     return checks.find(E.isLeft) ?? E.right([{ type: "ScopeIssued", data }]);
   },

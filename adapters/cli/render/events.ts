@@ -27,11 +27,15 @@ export function summary(event: Wire<Event>, named: Naming = (id) => id): string 
     case "ScopeExpired":
       return named(event.data.id);
     case "JobAdmitted":
+    case "LockAcquired":
       return `${event.data.id}: ${usesLine(event.data.uses)}`;
     case "JobSettled":
       return `${event.data.id} ${event.data.status}`;
     case "JobCancelRequested":
     case "JobLost":
+    case "JobRenewed":
+    case "LockReleased":
+    case "LockExpired":
     case "LeaseExpired":
     case "RecordNacked":
       return event.data.id;
@@ -54,11 +58,13 @@ export function summary(event: Wire<Event>, named: Naming = (id) => id): string 
       return written(event.data);
     case "RecordLeased":
     case "LeaseRenewed":
+    case "LockRenewed":
       return `${event.data.id} for ${event.data.seconds} s`;
     case "RecordAcked":
       return `${event.data.id}${event.data.result ? `, giving ${written(event.data.result)}` : ""}`;
     case "RecordRequeued":
     case "RecordDeadLettered":
+    case "LockForced":
       return event.data.id + because(event.data.reason);
     case "LabelDeclassified":
       return `${event.data.id} without ${names(event.data.labels)} is ${event.data.successor}${because(event.data.reason)}`;

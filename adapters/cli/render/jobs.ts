@@ -14,6 +14,10 @@ export const renderJob = ({ job }: { job: Job }): string[] =>
     job: job.id,
     status: status(job),
     uses: usesLine(job.uses),
+    cost:
+      Object.entries(job.cost)
+        .map(([unit, amount]) => `${amount} ${unit}`)
+        .join(", ") || null,
     admitted: `${job.admitted_at} for ${job.actor}`,
     "lost after": job.ended_at === null ? job.timeout_at : null,
     ended: job.ended_at,

@@ -2,6 +2,7 @@ import type { Result } from "../../client/client.js";
 import { grantTable } from "./grants.js";
 import { counted, fields, tree } from "./layout.js";
 import { flowchart } from "./mermaid.js";
+import { budgetTable } from "./work.js";
 
 export type Scope = Result<"scope.inspect">["scope"];
 
@@ -28,6 +29,10 @@ export const renderScope = ({ scope }: { scope: Scope }): string[] => [
     "acts for": scope.acts_for,
     status: standing(scope),
     parent: scope.parent,
+    budgets:
+      scope.budgets
+        .map(({ limit, unit, per_seconds }) => `${limit} ${unit}${per_seconds ? ` in ${per_seconds} s` : ""}`)
+        .join(", ") || null,
     issued: `${scope.created_at} by ${scope.issued_by}`,
   }),
   ...(scope.kind === "task" ? ["", ...grantTable(scope.grants, "")] : []),
@@ -50,10 +55,11 @@ export function* renderRevocation({ scope, closed, running_jobs, running_count }
   for (const id of running_jobs) yield `  ${id}`;
 }
 
-export const renderAccess = ({ scope, principal, resources, powers }: Result<"access.inspect">): string[] => [
+export const renderAccess = ({ scope, principal, resources, powers, budgets }: Result<"access.inspect">): string[] => [
   scope ? `${scopeTitle(scope)}  ${standing(scope)}` : (principal ?? "operator"),
   "",
   ...grantTable(resources, "No permissions."),
+  ...(budgets.length > 0 ? ["", ...budgetTable(budgets)] : []),
   "",
   `Powers: ${powers.join(", ") || "none"}`,
 ];

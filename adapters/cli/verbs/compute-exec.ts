@@ -1,0 +1,43 @@
+import type { Exit } from "../../../commands/targets.js";
+import {
+  cancellingOnInterrupt,
+  commonArgs,
+  type OperationOptions,
+  printJob,
+  printLogs,
+  withClient,
+} from "../operation.js";
+import { usageError, warn } from "../output.js";
+
+interface ExecOptions extends OperationOptions {
+  readonly stdin?: string;
+  readonly background?: boolean;
+}
+
+export function run(options: ExecOptions, resource: string, ...argv: string[]): Promise<void> {
+  if (options.background && options.url === undefined) {
+    throw usageError("--background needs a server, since the job would end with this command", "name one with --url");
+  }
+  return withClient(options, async (client, session) => {
+    const streams = !options.json && !options.background;
+    const background = streams || options.background;
+    const result = await client.compute.exec({
+      resource,
+      argv,
+      stdin: options.stdin,
+      background,
+      ...commonArgs(options),
+    });
+    if (!streams || result.dry_run) {
+      if (!options.background && !result.dry_run && result.job.status !== "succeeded") process.exitCode = 1;
+      return printJob(options, result);
+    }
+    const { id } = result.job;
+    const job = await cancellingOnInterrupt(client, id, () => printLogs(client, session, id, true));
+    const { exit_code, truncated, error } = (job.result ?? {}) as Partial<Exit> & { error?: string };
+    if (truncated) warn("the output was cut at 8 MiB");
+    if (error !== undefined || typeof exit_code !== "number")
+      warn(`${id} ended as ${job.status}${error ? `: ${error}` : ""}`);
+    process.exitCode = job.status === "succeeded" ? 0 : exit_code || 1;
+  });
+}

@@ -1,0 +1,114 @@
+// The gate before work: every use allowed, no claim in the way, and room in every budget.
+import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
+import * as t from "io-ts";
+import { type Charges, Cost, priced, unlessEmpty } from "../domain/budget.js";
+import { described, refine } from "../domain/codec.js";
+import type { Draft } from "../domain/event.js";
+import { addSeconds, type Instant } from "../domain/instant.js";
+import { pick } from "../domain/matcher.js";
+import { type JobId, Name } from "../domain/name.js";
+import { OK, type Outcome, refuse } from "../domain/refusal.js";
+import { quote } from "../domain/suggestion.js";
+import { hashToken } from "../domain/token.js";
+import type { Use } from "../domain/use.js";
+import { exhausted, spentOn } from "../projections/budgets.js";
+import { claimsOf, type Hold, obstacleTo, type Reservation } from "../projections/claims.js";
+import { payersFor, withTheJob } from "../projections/jobs.js";
+import type { State } from "../projections/state.js";
+import { seesJob } from "../projections/visibility.js";
+import { authorize } from "./authorize.js";
+import { actorOf, type Caller, scopeOf } from "./caller.js";
+import type { Command } from "./request.js";
+
+/** Decodes to the token's hash, which is all that the log knows of it. */
+export const LockToken = refine(Name, (token) => t.success(hashToken(token)));
+
+export const admissionArgs = {
+  cost: described(Cost, "What it costs by unit, where that is more than the workspace lists"),
+  lock_token: described(LockToken, "Your reservation, whose claims then do not stand in the way"),
+};
+
+/** Attributes can be a whole tool call, so the log keeps only the declared paths, which are all that decided it. */
+export const forLog = (state: State, use: Use): Use =>
+  use.attributes
+    ? { ...use, attributes: pick(use.attributes, state.policy.resources.get(use.resource)?.paths ?? []) }
+    : use;
+
+export const authorizeAll = (state: State, caller: Caller, uses: readonly Use[]): Outcome<void> =>
+  uses.map((use, index) => authorize(state, caller, use, `uses[${index}]`)).find(E.isLeft) ?? OK;
+
+export function ownReservation(state: State, caller: Caller, tokenHash: string): Outcome<Reservation> {
+  const field = "lock_token";
+  const reservation = state.reservations.get(state.reservationFor.get(tokenHash) ?? "");
+  if (reservation?.actor !== actorOf(caller))
+    return refuse("not_found", "you acquired no lock with this token", { field });
+  return reservation.held ? E.right(reservation) : refuse("lease_lost", "this lock is no longer held", { field });
+}
+
+export function requireUnclaimed(state: State, caller: Caller, uses: readonly Use[], own?: Hold): Outcome<void> {
+  for (const use of uses) {
+    const [claim] = claimsOf(state, scopeOf(caller)?.id ?? null, [use]);
+    const obstacle = claim && obstacleTo(state, claim, own);
+    if (!obstacle) continue;
+    const what = `${quote(use.operation)} on ${quote(use.resource)}${use.path ? ` at ${quote(use.path)}` : ""}`;
+    if (!seesJob(state, caller, obstacle))
+      return refuse("lock_conflict", `${what} conflicts with other work`, { hint: "try again later" });
+    const lost = state.jobs.get(obstacle.id as JobId)?.status === "lost";
+    const hint = lost ? "that job is lost, and keeps its claims until lock.force frees them" : "try again later";
+    return refuse("lock_conflict", `${what} conflicts with ${obstacle.id}`, { hint });
+  }
+  return OK;
+}
+
+function requireFunds(state: State, caller: Caller, cost: Charges, now: Instant): Outcome<void> {
+  const meter = exhausted(state, payersFor(state, scopeOf(caller)?.id ?? null), withTheJob(cost), now);
+  if (!meter) return OK;
+  const { limit, unit, per_seconds } = meter;
+  const budget = `a budget of ${limit} ${quote(unit)}${per_seconds ? ` in ${per_seconds} s` : ""}`;
+  return refuse("budget_exceeded", `this does not fit in ${budget}, of which ${spentOn(state, meter, now)} is spent`, {
+    hint: "access.inspect shows what is left",
+  });
+}
+
+const listedCosts = (state: State, uses: readonly Use[]): Charges =>
+  uses.flatMap(
+    ({ resource, operation }) =>
+      state.policy.resources.get(resource)?.costs?.find((cost) => cost.operation === operation)?.charges ?? [],
+  );
+
+export interface Admission {
+  readonly uses: readonly Use[];
+  readonly timeout_seconds: number;
+  readonly cost?: Cost | undefined;
+  readonly lock_token?: string | undefined;
+  readonly hosted?: true | undefined;
+}
+
+export function decideAdmission(state: State, { caller, args, now, id }: Command<Admission>): Outcome<Draft[]> {
+  const { uses, lock_token, hosted } = args;
+  const cost = priced(args.cost, listedCosts(state, uses));
+  return pipe(
+    authorizeAll(state, caller, uses),
+    E.flatMap(
+      (): Outcome<Reservation | undefined> =>
+        lock_token === undefined ? E.right(undefined) : ownReservation(state, caller, lock_token),
+    ),
+    E.tap(() => requireFunds(state, caller, cost, now)),
+    E.tap((own) => requireUnclaimed(state, caller, uses, own)),
+    E.map((own) => [
+      {
+        type: "JobAdmitted",
+        data: {
+          id: id as JobId,
+          scope: scopeOf(caller)?.id ?? null,
+          uses: uses.map((use) => forLog(state, use)),
+          timeout_at: addSeconds(now, args.timeout_seconds),
+          cost: unlessEmpty(cost),
+          lock: own?.id,
+          hosted,
+        },
+      },
+    ]),
+  );
+}

@@ -1,0 +1,203 @@
+// Carries out hosted jobs: tells the log that each is alive, stops it when the log says so, and settles it.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import * as E from "fp-ts/lib/Either.js";
+import { ignoreElements, merge, mergeMap, type Observable, type Subscription, timer } from "rxjs";
+import type { Draft } from "../../domain/event.js";
+import { addSeconds } from "../../domain/instant.js";
+import { limits } from "../../domain/limits.js";
+import { type JobId, SYSTEM } from "../../domain/name.js";
+import { AmbitError, messageOf, type Outcome, type Refusal, refusalOf, refuse } from "../../domain/refusal.js";
+import { withoutTokens } from "../../domain/token.js";
+import type { State } from "../../projections/state.js";
+import type { Assignment, Done } from "../operation.js";
+import type { Ports } from "../ports.js";
+import { jobReply } from "../replies.js";
+import type { Arguments } from "../request.js";
+import type { Targets } from "../targets.js";
+import { engineTime } from "./batch.js";
+import type { Committer } from "./committer.js";
+
+const TICK_MS = 100;
+const PAUSE_MS = 30_000;
+const DRAIN_MS = 4000;
+
+/** Why work was stopped. */
+class Stop extends AmbitError {
+  constructor(
+    readonly status: "cancelled" | "failed",
+    message: string,
+  ) {
+    super({ code: "conflict", message });
+  }
+}
+
+interface Running {
+  readonly stop: AbortController;
+  /** Answers the request that waits on this job, if one does. */
+  answer?: ((outcome: Outcome<Arguments>) => void) | undefined;
+  /** Set while the work waits for its caller. */
+  resume?: ((args: Arguments) => void) | undefined;
+  renewing?: boolean;
+  ended?: Promise<void>;
+}
+
+export class Runner {
+  readonly #jobs = new Map<JobId, Running>();
+  #ticking: Subscription | undefined;
+  #draining = false;
+
+  constructor(
+    private readonly state: State,
+    private readonly committer: Committer,
+    private readonly feed: Observable<unknown>,
+    private readonly ports: Ports,
+  ) {}
+
+  start(assignment: Assignment): Promise<Outcome<Arguments>> {
+    const running: Running = { stop: new AbortController() };
+    this.#jobs.set(assignment.id, running);
+    // Most work is over before the first tick, and so never pays for following the log.
+    this.#ticking ??= timer(TICK_MS)
+      .pipe(mergeMap(() => merge(timer(0, TICK_MS), this.feed.pipe(ignoreElements()))))
+      .subscribe({ next: () => this.#tick(), error: (error) => this.#stopAll(messageOf(error)) });
+    return new Promise((answer) => {
+      running.answer = answer;
+      running.ended = this.#run(assignment, running);
+    });
+  }
+
+  /** Hands the next part to work that has paused. */
+  resume(id: JobId, args: Arguments): Promise<Outcome<Arguments>> {
+    const running = this.#jobs.get(id);
+    if (!running)
+      return Promise.resolve(refuse("unavailable", "another node holds this transfer", { hint: "send it again" }));
+    const { resume } = running;
+    if (!resume) return Promise.resolve(refuse("conflict", "this job is not waiting for a part"));
+    return new Promise((answer) => {
+      [running.answer, running.resume] = [answer, undefined];
+      resume(args);
+    });
+  }
+
+  #reply(id: JobId, running: Running, outcome: Outcome<Arguments>): void {
+    const common = { job: jobReply(this.state.jobs.require(id)), position: this.state.tip.position, replayed: false };
+    running.answer?.(E.map((output: Arguments) => ({ ...output, ...common }))(outcome));
+    running.answer = undefined;
+  }
+
+  #pause(id: JobId, running: Running, part: Arguments): Promise<Arguments> {
+    const { signal } = running.stop;
+    signal.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const idle = setTimeout(() => running.stop.abort(new Stop("failed", "the next part did not come")), PAUSE_MS);
+      const end = () => {
+        clearTimeout(idle);
+        signal.removeEventListener("abort", aborted);
+      };
+      const aborted = () => {
+        end();
+        running.resume = undefined;
+        reject(signal.reason);
+      };
+      signal.addEventListener("abort", aborted);
+      running.resume = (args) => {
+        end();
+        resolve(args);
+      };
+      this.#reply(id, running, E.right(part));
+    });
+  }
+
+  async #run({ id, places, seconds, perform }: Assignment, running: Running): Promise<void> {
+    const { signal } = running.stop;
+    const late = setTimeout(
+      () => running.stop.abort(new Stop("failed", `it took more than ${seconds} s`)),
+      seconds * 1000,
+    );
+    let done: E.Either<Refusal, Done>;
+    try {
+      if (this.#draining) throw new Stop("cancelled", "Ambit is shutting down");
+      const detach = () => this.#reply(id, running, E.right({}));
+      const pause = (part: Arguments) => this.#pause(id, running, part);
+      done = E.right(await perform({ id, places, signal, detach, pause, targets: this.ports.targets as Targets }));
+    } catch (error) {
+      done = E.left(refusalOf(signal.aborted ? signal.reason : error));
+    }
+    clearTimeout(late);
+    const settled = await this.#settle(id, done, signal.reason);
+    this.#jobs.delete(id);
+    if (this.#jobs.size === 0) this.#ticking = void this.#ticking?.unsubscribe();
+    this.#reply(
+      id,
+      running,
+      E.flatMap(settled, () => E.map((result: Done) => result.output)(done)),
+    );
+  }
+
+  #append(id: JobId, draft: Draft): Promise<unknown> {
+    return this.committer.submit(
+      (batch) => batch.state.jobs.require(id).status === "admitted" && batch.append(SYSTEM, draft),
+    );
+  }
+
+  /** It keeps trying for as long as the log would still take the job for running. */
+  async #settle(id: JobId, done: E.Either<Refusal, Done>, stop?: Stop): Promise<Outcome<unknown>> {
+    const failed = E.isLeft(done) || done.right.failed;
+    const error = failed ? (stop?.message ?? (E.isLeft(done) ? done.left.message : undefined)) : undefined;
+    const summary = E.isRight(done) ? done.right.summary : undefined;
+    const result =
+      error === undefined
+        ? summary
+        : { ...summary, error: withoutTokens(error).slice(0, limits.reasonLength).toWellFormed() };
+    const draft: Draft = {
+      type: "JobSettled",
+      data: { id, status: failed ? (stop?.status ?? "failed") : "succeeded", result },
+    };
+    for (;;) {
+      try {
+        return E.right(await this.#append(id, draft));
+      } catch (failure) {
+        const message = `the work of ${id} has ended, but that is not recorded yet: ${messageOf(failure)}`;
+        this.#reply(id, this.#jobs.get(id) as Running, refuse("unavailable", message));
+        if (this.#draining || this.#now() >= this.state.jobs.require(id).timeoutAt)
+          return refuse("unavailable", message);
+        await sleep(10 * TICK_MS);
+      }
+    }
+  }
+
+  #now() {
+    return engineTime(this.state, this.ports.clock);
+  }
+
+  #tick(): void {
+    const now = this.#now();
+    for (const [id, running] of this.#jobs) {
+      const { status, cancelRequested, timeoutAt } = this.state.jobs.require(id);
+      // Past its time, other nodes take the job for lost even if this one cannot reach the log.
+      if (status !== "admitted" || now >= timeoutAt)
+        running.stop.abort(new Stop("failed", "the job has ended in the log"));
+      else if (cancelRequested) running.stop.abort(new Stop("cancelled", "the job was cancelled"));
+      if (status !== "admitted" || running.renewing || addSeconds(now, (limits.hostSilenceSeconds * 2) / 3) < timeoutAt)
+        continue;
+      running.renewing = true;
+      void this.#append(id, { type: "JobRenewed", data: { id } })
+        .catch((error) => this.ports.warn(`could not record that ${id} is still running: ${messageOf(error)}`))
+        .finally(() => (running.renewing = false));
+    }
+  }
+
+  #stopAll(why: string, which: (running: Running) => boolean = () => true): void {
+    for (const running of this.#jobs.values()) if (which(running)) running.stop.abort(new Stop("cancelled", why));
+  }
+
+  /** Stops what no request waits on, gives the rest a moment to finish, and resolves once all is settled. */
+  async drain(): Promise<void> {
+    this.#draining = true;
+    this.#stopAll("Ambit is shutting down", (running) => !running.answer);
+    const impatient = setTimeout(() => this.#stopAll("Ambit is shutting down"), DRAIN_MS);
+    await Promise.all(Array.from(this.#jobs.values(), (running) => running.ended));
+    clearTimeout(impatient);
+  }
+}

@@ -1,0 +1,147 @@
+// How an operation that Ambit carries out is declared: a command that admits a job, and the work that follows it.
+import * as E from "fp-ts/lib/Either.js";
+import { described, type Fields, integer, type Struct, struct } from "../domain/codec.js";
+import { limits } from "../domain/limits.js";
+import type { JobId } from "../domain/name.js";
+import type { ProviderName } from "../domain/provider.js";
+import { type Outcome, refuse } from "../domain/refusal.js";
+import { quote } from "../domain/suggestion.js";
+import type { Use } from "../domain/use.js";
+import { descend } from "../domain/view.js";
+import { accessOf } from "../projections/permissions.js";
+import type { State } from "../projections/state.js";
+import { admissionArgs, decideAdmission } from "./admission.js";
+import { authorize } from "./authorize.js";
+import type { Caller } from "./caller.js";
+import type { LoadedWorkspace } from "./ports.js";
+import { JobReply, jobReply } from "./replies.js";
+import { type Arguments, type CommandRequest, command, type Typed } from "./request.js";
+import type { Place, Targets } from "./targets.js";
+
+/** What the work of an admitted job is given. */
+export interface Work<Output = Arguments> {
+  readonly id: JobId;
+  readonly targets: Targets;
+  /** One for each use. */
+  readonly places: readonly [Place, ...Place[]];
+  /** Aborts when the job is cancelled, runs out of time, or has ended in the log. */
+  readonly signal: AbortSignal;
+  /** Answers the caller now, and goes on. */
+  detach(): void;
+  /** Answers the caller with a part, and waits for its `data.continue`. */
+  pause(part: Output): Promise<Arguments>;
+}
+
+export interface Done<Output = Arguments> {
+  readonly output: Output;
+  /** The job's result. It stays in the log, so it holds none of the data. */
+  readonly summary?: object;
+  readonly failed?: boolean;
+}
+
+/** What the engine needs to carry a job out, gathered in the state that admitted it. */
+export interface Assignment {
+  readonly id: JobId;
+  readonly places: Work["places"];
+  readonly seconds: number;
+  perform(work: Work): Promise<Done>;
+}
+
+const operationArgs = {
+  ...admissionArgs,
+  timeout_seconds: described(integer(1, 86_400), "When the work is stopped"),
+};
+type None = Record<never, never>;
+
+/** The log rules, so a resource is acted on only by a process whose file describes the same one. */
+function placeOf(
+  state: State,
+  caller: Caller,
+  file: LoadedWorkspace | undefined,
+  provider: ProviderName,
+  use: Use,
+): Outcome<Place> {
+  const { resource: name, path = "" } = use;
+  const allowed = authorize(state, caller, use, "resource");
+  if (E.isLeft(allowed)) return allowed;
+  const resource = state.policy.resources.get(name);
+  if (resource?.provider !== provider) {
+    const message = `${quote(name)} is not a resource of the ${provider} provider, so Ambit cannot do this for you`;
+    return refuse("invalid_request", message, { field: "resource", hint: "ask with job.admit, and do it yourself" });
+  }
+  const options = file?.resources.get(name);
+  if (!options || !file?.policy.resources.some(({ identity }) => identity === resource.identity)) {
+    return refuse("unavailable", `this process's workspace file describes ${quote(name)} otherwise than the log does`);
+  }
+  return E.right({
+    resource: name,
+    options,
+    chain: accessOf(state, caller, name).view.chain,
+    path: descend(path) as string,
+  });
+}
+
+export function operation<
+  const N extends string,
+  Output extends Fields,
+  R extends Fields,
+  O extends Fields = None,
+>(declared: {
+  readonly name: N;
+  readonly description: string;
+  readonly provider: ProviderName;
+  readonly required: R;
+  readonly optional?: O;
+  /** A retry, a dry run and a job in the background are answered without these. */
+  readonly output: Output;
+  readonly example: Arguments;
+  uses(args: NoInfer<Struct<R, O>>): readonly [Use, ...Use[]];
+  /** The time limit if the caller names none. It is an hour otherwise. */
+  seconds?(args: NoInfer<Struct<R, O>>): number;
+  perform(
+    args: NoInfer<Struct<R, O>>,
+    work: Work<NoInfer<Struct<Output, None>>>,
+  ): Promise<Done<NoInfer<Struct<Output, None>>>>;
+}) {
+  type Args = Struct<R, O> & Struct<None, typeof operationArgs>;
+  type Input = { readonly given: Args; readonly file: LoadedWorkspace | undefined };
+  const placesOf = (state: State, caller: Caller, { given, file }: Input) =>
+    E.traverseArray((use: Use) => placeOf(state, caller, file, declared.provider, use))(declared.uses(given));
+  const { name, description, required, example } = declared;
+
+  const admitting = command({
+    name,
+    description,
+    example,
+    callers: "holders",
+    required,
+    optional: { ...(declared.optional as O), ...operationArgs },
+    result: { job: JobReply },
+    mints: { id: "job" },
+    prepare: ({ workspace }, given): Outcome<Input> => E.right({ given: given as Args, file: workspace.current() }),
+    decide(state, command) {
+      const { cost, lock_token } = command.args.given;
+      const [uses, timeout_seconds] = [declared.uses(command.args.given), limits.hostSilenceSeconds];
+      return E.flatMap(placesOf(state, command.caller, command.args), () =>
+        decideAdmission(state, { ...command, args: { uses, cost, lock_token, timeout_seconds, hosted: true } }),
+      );
+    },
+    reply: (state, { id }) => ({ job: jobReply(state.jobs.require(id as JobId)) }),
+    assign: (state, { caller, args, id }) => ({
+      id: id as JobId,
+      places: (placesOf(state, caller, args) as E.Right<Work["places"]>).right,
+      seconds: args.given.timeout_seconds ?? declared.seconds?.(args.given) ?? 3600,
+      perform: (work) => declared.perform(args.given, work),
+    }),
+  });
+
+  const { schema } = admitting.result;
+  const properties = { ...schema.properties, ...struct(declared.output).schema.properties };
+  type Types = NonNullable<typeof admitting.types>;
+  return { ...admitting, result: { ...admitting.result, schema: { ...schema, properties } } } as unknown as Typed<
+    CommandRequest,
+    N,
+    Types["args"],
+    Types["result"] & Struct<None, Output>
+  > & { readonly types?: { readonly sure: Struct<Output, None> } };
+}

@@ -1,0 +1,89 @@
+import * as E from "fp-ts/lib/Either.js";
+import * as t from "io-ts";
+import { boolean, described, integer, list, nullable, oneOf, refine, string } from "../../domain/codec.js";
+import { contentOf, Encoding, partBytes } from "../../domain/content.js";
+import { fail } from "../../domain/fault.js";
+import { limits } from "../../domain/limits.js";
+import { JobId, Name } from "../../domain/name.js";
+import { refuse } from "../../domain/refusal.js";
+import { findJob } from "../lookup.js";
+import { operation } from "../operation.js";
+import { JobReply, jobReply } from "../replies.js";
+import { query } from "../request.js";
+
+/** Of each stream, so that both fit in one reply however they are escaped. */
+const REPLY_BYTES = 64 * 1024;
+
+const Word = refine(string, (word, context) =>
+  word.includes("\0") ? fail(context, "must not hold a NUL character") : t.success(word),
+);
+
+export const computeExec = operation({
+  name: "compute.exec",
+  description: "Run a program in a resource's root, with all of the server's authority on its machine",
+  provider: "local",
+  required: {
+    resource: described(Name, "The resource's name"),
+    argv: described(list(Word, { min: 1, max: 10_000 }), "The program and its arguments; no shell reads them"),
+  },
+  optional: {
+    stdin: described(string, "Its input"),
+    background: described(boolean, "Return the job at once; it may then run for an hour by default, and not 25 s"),
+  },
+  output: {
+    exit_code: nullable(integer(0)),
+    signal: nullable(string),
+    stdout: string,
+    stderr: string,
+    truncated: described(boolean, "Whether there was more output; job.logs gives up to 8 MiB of each stream"),
+  },
+  example: { resource: "results", argv: ["ls", "-l"] },
+  uses: ({ resource }) => [{ resource, operation: "compute.exec" }],
+  seconds: ({ background }) => (background ? 3600 : limits.waitSeconds),
+  async perform({ argv, stdin = "", background }, { id, targets: { programs }, places: [place], signal, detach }) {
+    const { exited } = await programs.start(id, place, argv, stdin, signal);
+    if (background) detach();
+    const exit = await exited;
+    const head = async (stream: "stdout" | "stderr") =>
+      (await programs.output(id, stream, 0, REPLY_BYTES + 1)) ?? Buffer.alloc(0);
+    const [out, err] = [await head("stdout"), await head("stderr")];
+    const [stdout, stderr] = [out.toString("utf8", 0, REPLY_BYTES), err.toString("utf8", 0, REPLY_BYTES)];
+    return {
+      output: { ...exit, stdout, stderr, truncated: Math.max(out.length, err.length) > REPLY_BYTES },
+      // Arguments often hold secrets, and the log keeps everything for good.
+      summary: { program: argv[0]?.slice(0, limits.pathLength).toWellFormed(), ...exit },
+      failed: exit.exit_code !== 0 || signal.aborted,
+    };
+  },
+});
+
+export const jobLogs = query({
+  name: "job.logs",
+  description: "Read what a job's program has printed",
+  callers: "holders",
+  required: { id: described(JobId, "The job's id") },
+  optional: {
+    stream: described(oneOf(["stdout", "stderr"], "a stream"), "Which output; stdout by default"),
+    offset: described(integer(0), "The first byte"),
+    encoding: Encoding,
+  },
+  result: {
+    job: JobReply,
+    content: string,
+    next_offset: described(nullable(integer(0)), "Where to read on, or null once the job has ended and all is read"),
+  },
+  example: { id: "JOB_ID" },
+  timeless: true,
+  async answer(state, { caller, args: { id, stream = "stdout", offset = 0, encoding } }, { targets }) {
+    const found = findJob(state, caller, id);
+    if (E.isLeft(found)) return found;
+    const [job, most] = [jobReply(found.right), partBytes(encoding)];
+    const bytes = await targets?.programs.output(id, stream, offset, most);
+    if (!bytes) {
+      return refuse("not_found", "this job ran no program on this node, or its output has been swept", { field: "id" });
+    }
+    const more = bytes.length === most || job.status === "admitted";
+    const { content, used } = contentOf(bytes, encoding, more);
+    return E.right({ job, content, next_offset: more ? offset + used : null });
+  },
+});

@@ -1,0 +1,196 @@
+import * as E from "fp-ts/lib/Either.js";
+import { boolean, described, integer, list, nullable, string, struct } from "../../domain/codec.js";
+import { bytesOf, contentOf, Encoding, partBytes } from "../../domain/content.js";
+import { limits } from "../../domain/limits.js";
+import { JobId, Name } from "../../domain/name.js";
+import { AmbitError, type Outcome, refuse } from "../../domain/refusal.js";
+import { Path } from "../../domain/view.js";
+import { authorizeAll } from "../admission.js";
+import { actorOf } from "../caller.js";
+import { notFound } from "../lookup.js";
+import { operation } from "../operation.js";
+import { JobReply } from "../replies.js";
+import { type Arguments, query } from "../request.js";
+import { FileStat, fileFields, type Place } from "../targets.js";
+
+const provider = "local";
+const resource = described(Name, "The resource's name");
+const path = described(Path, "A path relative to your view");
+const located = { resource, path };
+
+/** A use always has a path here, since one without is not held to any view. */
+const useOf = (operation: string, { resource, path = "" }: { resource: string; path?: string }) => ({
+  resource,
+  operation,
+  path,
+});
+
+export const dataList = operation({
+  name: "data.list",
+  description: "List a directory, by default the root of your view",
+  provider,
+  required: { resource },
+  optional: {
+    path,
+    limit: described(integer(1, limits.pageItems), "How many entries a page holds at most; 100 by default"),
+    cursor: described(Path, "The next_cursor of the previous page"),
+  },
+  output: { items: list(struct({ name: string, path: string, ...fileFields })), next_cursor: nullable(string) },
+  example: { resource: "inputs" },
+  uses: (args) => [useOf("data.list", args)],
+  async perform({ cursor = "", limit = 100 }, { targets, places: [place] }) {
+    // An entry holds its name twice and its directory once, and the page must fit in a message.
+    const room = Math.floor(limits.pageBytes / (Buffer.byteLength(JSON.stringify(place.path)) + 400));
+    const { entries, more } = await targets.files.list(place, cursor, Math.min(limit, room));
+    let bytes = 0;
+    const items = entries
+      .map((entry) => ({ ...entry, path: place.path === "" ? entry.name : `${place.path}/${entry.name}` }))
+      .filter((item) => {
+        bytes += Buffer.byteLength(JSON.stringify(item));
+        return bytes <= limits.pageBytes;
+      });
+    const next_cursor = more || items.length < entries.length ? (items.at(-1)?.name ?? cursor) : null;
+    return { output: { items, next_cursor }, summary: { entries: items.length } };
+  },
+});
+
+export const dataStat = operation({
+  name: "data.stat",
+  description: "Show a path's type, size and time of last change",
+  provider,
+  required: { resource },
+  optional: { path },
+  output: { stat: FileStat },
+  example: { resource: "inputs", path: "notes.txt" },
+  uses: (args) => [useOf("data.stat", args)],
+  perform: async (_args, { targets, places: [place] }) => ({ output: { stat: await targets.files.stat(place) } }),
+});
+
+const partFields = {
+  content: string,
+  next_offset: described(nullable(integer(0)), "Where the next part starts, or null at the end"),
+};
+
+export const dataRead = operation({
+  name: "data.read",
+  description: "Read a file, or a part of a large one",
+  provider,
+  required: located,
+  optional: {
+    encoding: Encoding,
+    offset: described(integer(0), "The first byte"),
+    length: described(integer(4), "How many bytes a part holds at most"),
+    stat: described(boolean, "Also give the file's size and time, which needs data.stat"),
+    stream: described(boolean, "Keep the job open, and give the further parts to data.continue"),
+  },
+  output: { ...partFields, stat: nullable(FileStat) },
+  example: { resource: "inputs", path: "notes.txt" },
+  uses: (args) => [useOf("data.read", args), ...(args.stat ? [useOf("data.stat", args)] : [])],
+  async perform({ encoding, offset: first = 0, length = Infinity, stat, stream }, { targets, places: [place], pause }) {
+    const file = await targets.files.open(place);
+    try {
+      const most = Math.min(length, partBytes(encoding));
+      for (let offset = first; ; ) {
+        const bytes = await file.read(offset, most + 1);
+        const more = bytes.length > most;
+        const { content, used } = contentOf(bytes.subarray(0, most), encoding, more);
+        offset += used;
+        const output = { content, next_offset: more ? offset : null, stat: stat ? file.stat : null };
+        if (!more || !stream) return { output, summary: { bytes: offset - first } };
+        requireOffset(await pause(output), offset);
+      }
+    } finally {
+      await file.close();
+    }
+  },
+});
+
+/** A part that is sent twice, or is skipped, must not go unnoticed. */
+function requireOffset({ offset }: Arguments, expected: number): void {
+  if (offset === expected) return;
+  throw new AmbitError({
+    code: "conflict",
+    message: `the transfer had reached ${expected}, not ${offset}, and has ended`,
+  });
+}
+
+const content = described(string, "What to write");
+const more = described(boolean, "More parts follow, with data.continue");
+
+export const dataWrite = operation({
+  name: "data.write",
+  description: "Replace a file, or create it and its directories, all at once",
+  provider,
+  required: { ...located, content },
+  optional: { encoding: Encoding, more },
+  output: { bytes: described(integer(0), "How many have been taken, which is the offset of any next part") },
+  example: { resource: "results", path: "summary.txt", content: "All is well." },
+  uses: (args) => [useOf("data.write", args)],
+  async perform(args, { targets, places: [place], pause }) {
+    let bytes = 0;
+    async function* parts(): AsyncGenerator<Buffer> {
+      for (let part: { content?: string; more?: boolean } = args; ; ) {
+        const chunk = bytesOf(part.content ?? "", args.encoding);
+        yield chunk;
+        bytes += chunk.length;
+        if (!part.more) return;
+        part = await pause({ bytes });
+        requireOffset(part, bytes);
+      }
+    }
+    await targets.files.write(place, parts());
+    return { output: { bytes }, summary: { bytes } };
+  },
+});
+
+export const dataContinue = query({
+  name: "data.continue",
+  description: "Send or fetch the next part of a large file, within 30 s of the last",
+  callers: "holders",
+  required: { id: described(JobId, "The transfer's job"), offset: described(integer(0), "Where this part starts") },
+  optional: { content, more },
+  result: { job: JobReply },
+  resultMayHave: { ...partFields, bytes: integer(0) },
+  example: { id: "JOB_ID", offset: 131072 },
+  timeless: true,
+  async answer(state, { caller, args }, { resume }) {
+    const job = state.jobs.get(args.id);
+    if (job?.actor !== actorOf(caller) || !job.hosted || !resume) return notFound("transfer");
+    if (job.status !== "admitted") return refuse("conflict", `this job has already ended as ${job.status}`);
+    const allowed = authorizeAll(state, caller, job.uses);
+    return E.isLeft(allowed) ? allowed : ((await resume(job.id, args)) as Outcome<{ job: JobReply }>);
+  },
+});
+
+export const dataDelete = operation({
+  name: "data.delete",
+  description: "Delete a file, a link or a directory",
+  provider,
+  required: located,
+  optional: { recursive: described(boolean, "Delete a directory with all that it holds") },
+  output: {},
+  example: { resource: "results", path: "summary.txt" },
+  uses: (args) => [useOf("data.delete", args)],
+  async perform({ recursive = false }, { targets, places: [place] }) {
+    await targets.files.delete(place, recursive);
+    return { output: {} };
+  },
+});
+
+export const dataCopy = operation({
+  name: "data.copy",
+  description: "Copy a file or a tree, replacing the destination",
+  provider,
+  required: {
+    ...located,
+    to_resource: described(Name, "The resource to copy to"),
+    to_path: described(Path, "The destination, relative to your view of that resource"),
+  },
+  output: { files: integer(0), bytes: integer(0) },
+  example: { resource: "inputs", path: "notes.txt", to_resource: "results", to_path: "notes.txt" },
+  uses: (args) => [useOf("data.read", args), useOf("data.write", { resource: args.to_resource, path: args.to_path })],
+  async perform(_args, { targets, places: [from, to], signal }) {
+    const copied = await targets.files.copy(from, to as Place, signal);
+    return { output: copied, summary: copied };
+  },
+});

@@ -1,0 +1,137 @@
+import * as E from "fp-ts/lib/Either.js";
+import { pipe } from "fp-ts/lib/function.js";
+import { boolean, described, nullable, oneOf, string, struct, type TypeOf } from "../../domain/codec.js";
+import { Instant, Seconds } from "../../domain/instant.js";
+import { type JobId, Name, Reason, ScopeId } from "../../domain/name.js";
+import { OK, refuse } from "../../domain/refusal.js";
+import { Uses } from "../../domain/use.js";
+import { claimsOf, type Hold, holdsAfter, isHolding } from "../../projections/claims.js";
+import { powersOf } from "../../projections/permissions.js";
+import type { State } from "../../projections/state.js";
+import { seesJob } from "../../projections/visibility.js";
+import { authorizeAll, forLog, LockToken, ownReservation, requireUnclaimed } from "../admission.js";
+import { scopeOf } from "../caller.js";
+import { notFound } from "../lookup.js";
+import { page, pageArgs, pageOf, where } from "../page.js";
+import { type Asked, command, query } from "../request.js";
+
+const DEFAULT_LEASE_SECONDS = 30;
+
+const LockReply = struct({
+  id: Name,
+  kind: oneOf(["reservation", "job", "lost job"], "a kind of lock"),
+  scope: nullable(ScopeId),
+  actor: string,
+  uses: Uses,
+  held: boolean,
+  expires_at: nullable(Instant),
+});
+
+function lockReply(state: State, hold: Hold): TypeOf<typeof LockReply> {
+  const { id, scope, actor, uses } = hold;
+  const job = state.jobs.get(id as JobId);
+  const kind = job ? (job.status === "lost" ? "lost job" : "job") : "reservation";
+  const expires_at = state.reservations.get(id)?.expiresAt ?? null;
+  return { id, kind, scope, actor, uses, held: isHolding(state, hold), expires_at };
+}
+
+const holdNamed = (state: State, id: string): Hold | undefined =>
+  state.reservations.get(id) ?? state.jobs.get(id as JobId);
+const theLock = (state: State, id: string) => ({ lock: lockReply(state, holdNamed(state, id) as Hold) });
+
+export const lockAcquire = command({
+  name: "lock.acquire",
+  description: "Hold the claims of some uses across several jobs",
+  callers: "holders",
+  required: { uses: described(Uses, "What to keep others from disturbing") },
+  optional: { lease_seconds: described(Seconds, "How long it lasts unless it is renewed; 30 by default") },
+  result: { lock: LockReply, token: nullable(string) },
+  example: { uses: [{ resource: "results", operation: "data.write", path: "report" }] },
+  mints: { id: "lock", token: "lock" },
+  decide(state, { caller, args: { uses, lease_seconds: seconds = DEFAULT_LEASE_SECONDS }, id, tokenHash }) {
+    const scope = scopeOf(caller)?.id ?? null;
+    const data = { id, scope, uses: uses.map((use) => forLog(state, use)), seconds, token_hash: tokenHash };
+    return pipe(
+      authorizeAll(state, caller, uses),
+      E.flatMap(() =>
+        claimsOf(state, scope, uses).length > 0
+          ? OK
+          : refuse("invalid_request", "only data.* and compute.exec claim anything", { field: "uses" }),
+      ),
+      E.flatMap(() => requireUnclaimed(state, caller, uses)),
+      E.as([{ type: "LockAcquired", data } as const]),
+    );
+  },
+  reply: (state, { id }) => theLock(state, id),
+});
+
+const byToken = {
+  callers: "holders",
+  required: { lock_token: described(LockToken, "The token that lock.acquire gave you") },
+  result: { lock: LockReply },
+  example: { lock_token: "LOCK_TOKEN" },
+  reply: (state: State, { args }: Asked<{ lock_token: string }>) =>
+    theLock(state, state.reservationFor.require(args.lock_token)),
+} as const;
+
+export const lockRenew = command({
+  ...byToken,
+  name: "lock.renew",
+  description: "Extend your reservation, if its uses are still allowed",
+  optional: { lease_seconds: described(Seconds, "How long it lasts from now; by default, as when it was acquired") },
+  decide: (state, { caller, args }) =>
+    pipe(
+      ownReservation(state, caller, args.lock_token),
+      E.tap(({ uses }) => authorizeAll(state, caller, uses)),
+      E.map(({ id, leaseSeconds }) => [
+        { type: "LockRenewed", data: { id, seconds: args.lease_seconds ?? leaseSeconds } } as const,
+      ]),
+    ),
+});
+
+export const lockRelease = command({
+  ...byToken,
+  name: "lock.release",
+  description: "End your reservation",
+  decide: (state, { caller, args }) =>
+    pipe(
+      ownReservation(state, caller, args.lock_token),
+      E.map(({ id }) => [{ type: "LockReleased", data: { id } } as const]),
+    ),
+});
+
+export const lockForce = command({
+  name: "lock.force",
+  description: "Free the claims of a reservation or of a lost job",
+  callers: "remediate",
+  required: { id: described(Name, "The reservation's or the job's id"), reason: described(Reason, "Why this is safe") },
+  result: { lock: LockReply },
+  example: { id: "JOB_ID", reason: "its machine is gone" },
+  decide(state, { args: { id, reason } }) {
+    const hold = holdNamed(state, id);
+    if (!hold) return notFound("lock");
+    if (state.jobs.get(id as JobId)?.status === "admitted") {
+      return refuse("conflict", "this job is still running", { hint: "cancel it or settle it" });
+    }
+    return E.right(isHolding(state, hold) ? [{ type: "LockForced", data: { id, reason } }] : []);
+  },
+  reply: (state, { args }) => theLock(state, args.id),
+});
+
+export const lockList = query({
+  name: "lock.list",
+  description: "List the reservations and jobs that hold claims: those of your subtree, or all if you may remediate",
+  callers: "holders",
+  optional: pageArgs,
+  result: pageOf(LockReply),
+  example: {},
+  answer(state, { caller, args }) {
+    const all = powersOf(state, caller).includes("remediate");
+    return page(
+      "lock.list",
+      args,
+      (after) => where(holdsAfter(state, after), (hold) => all || seesJob(state, caller, hold)),
+      (hold) => lockReply(state, hold),
+    );
+  },
+});

@@ -1,0 +1,72 @@
+// The ports through which Ambit carries operations out. Nothing calls them before a job is admitted.
+import { integer, oneOf, struct, type TypeOf } from "../domain/codec.js";
+import { Instant } from "../domain/instant.js";
+import type { JobId } from "../domain/name.js";
+import type { ResourceOptions } from "../domain/workspace.js";
+
+/** A path as a caller named it, with the view that it must stay within. */
+export interface Place {
+  readonly resource: string;
+  readonly options: ResourceOptions;
+  /** Each `data_root` along the chain, outermost first. */
+  readonly chain: readonly string[];
+  /** From the view's root, normalised; empty for the root itself. */
+  readonly path: string;
+}
+
+export const fileFields = {
+  type: oneOf(["file", "directory", "link", "other"], "a type of file"),
+  size: integer(0),
+  modified_at: Instant,
+};
+export const FileStat = struct(fileFields);
+export type FileStat = TypeOf<typeof FileStat>;
+
+export interface OpenFile {
+  readonly stat: FileStat;
+  read(offset: number, length: number): Promise<Buffer>;
+  close(): Promise<void>;
+}
+
+export interface Files {
+  /** Up to `limit` entries whose names come after `after`. */
+  list(
+    place: Place,
+    after: string,
+    limit: number,
+  ): Promise<{ entries: (FileStat & { name: string })[]; more: boolean }>;
+  stat(place: Place): Promise<FileStat>;
+  open(place: Place): Promise<OpenFile>;
+  /** Replaces the file once `chunks` has ended, and leaves it as it was if that fails. */
+  write(place: Place, chunks: AsyncIterable<Buffer>): Promise<void>;
+  delete(place: Place, recursive: boolean): Promise<void>;
+  copy(from: Place, to: Place, signal: AbortSignal): Promise<{ files: number; bytes: number }>;
+}
+
+export type OutputStream = "stdout" | "stderr";
+
+export interface Exit {
+  readonly exit_code: number | null;
+  readonly signal: string | null;
+  /** Whether output was dropped. */
+  readonly truncated: boolean;
+}
+
+export interface Programs {
+  /** Resolves once the program runs. `signal` ends its whole process group. */
+  start(
+    job: JobId,
+    place: Place,
+    argv: readonly string[],
+    stdin: string,
+    signal: AbortSignal,
+  ): Promise<{ exited: Promise<Exit> }>;
+  /** Undefined if this node holds no output of the job. */
+  output(job: JobId, stream: OutputStream, offset: number, length: number): Promise<Buffer | undefined>;
+}
+
+export interface Targets {
+  readonly files: Files;
+  readonly programs: Programs;
+  close(): Promise<void>;
+}
