@@ -5,6 +5,7 @@ import { agentCaller } from "./client/agent.js";
 import { type Client, callerOn, clientFor } from "./client/client.js";
 import { remoteTransport } from "./client/remote.js";
 import { type ConnectOptions, embeddedTransport, type Transport } from "./client/transport.js";
+import type { JailOutcome, JailSettings } from "./jail/host.js";
 
 export { AmbitError } from "../domain/refusal.js";
 export type { Args, Client, Result } from "./client/client.js";
@@ -52,3 +53,10 @@ export async function openWorkspace(file: string): Promise<Workspace> {
 /** Reaches a server at an `http://`, `https://` or `nats://` address. */
 export const connect = async (url: string, options: ConnectOptions = {}): Promise<Connection> =>
   connectionOf(await remoteTransport(url, options));
+
+/** Takes a record as `client`, and runs an untrusted script on it in bubblewrap. Null if there is none to take. */
+export const runJailed = async (
+  client: Client,
+  settings: JailSettings,
+  signal?: AbortSignal,
+): Promise<JailOutcome | null> => (await import("./jail/host.js")).runJailed(client, settings, signal);

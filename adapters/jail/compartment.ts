@@ -1,0 +1,28 @@
+// A compartment: fields whose values are the same in everything that a script takes, reads and writes.
+import * as t from "io-ts";
+import { at, type Codec, object, refine } from "../../domain/codec.js";
+import { fail } from "../../domain/fault.js";
+import { compile, isScalar } from "../../domain/matcher.js";
+import type { Pattern } from "../../domain/pattern.js";
+
+export type Compartment = Readonly<Record<string, string | number | boolean | null>>;
+
+/** It serves both as a pattern and as part of a body, so it may hold only what means the same in the two. */
+export const Compartment: Codec<Compartment> = refine(object, (fields, context) => {
+  if (Object.keys(fields).length === 0) return fail(context, "must not be empty");
+  for (const [name, value] of Object.entries(fields)) {
+    if (!/^[^$.][^.]*$/.test(name)) return fail(at(context, name), "must name a top-level field");
+    if (!isScalar(value) || (typeof value === "number" && !Number.isFinite(value)))
+      return fail(at(context, name), "must be a string, a number, true, false or null");
+  }
+  return t.success(fields as Compartment);
+});
+
+export const holds = (compartment: Compartment | undefined, body: object): boolean =>
+  !compartment || compile(compartment).matches(body);
+
+/** Both must hold, so a match that names another compartment finds nothing. */
+export function within(compartment: Compartment | undefined, match: Pattern | undefined): Pattern | undefined {
+  if (!compartment) return match;
+  return match && Object.keys(match).length > 0 ? { $and: [match, compartment] } : compartment;
+}

@@ -1,0 +1,53 @@
+// The first module in the jail. It gives the script its API, and is trusted no more than the script is.
+import { readSync, writeSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import type { Refusal } from "../../../domain/refusal.js";
+
+const CHANNEL = 3;
+const SCRIPT: string = "/script.mjs";
+const NEWLINE = 10;
+
+/** Sends a line and waits for the one in answer. Blocking keeps proposals in order, so that a rerun repeats them. */
+function exchange(line: string): unknown {
+  const bytes = Buffer.from(`${line}\n`);
+  for (let sent = 0; sent < bytes.length; ) sent += writeSync(CHANNEL, bytes, sent);
+  const chunks: Buffer[] = [];
+  while (chunks.at(-1)?.at(-1) !== NEWLINE) {
+    const chunk = Buffer.allocUnsafe(65_536);
+    const length = readSync(CHANNEL, chunk);
+    if (length === 0) process.exit(1);
+    chunks.push(chunk.subarray(0, length));
+  }
+  return JSON.parse(Buffer.concat(chunks).toString());
+}
+
+/** JSON would turn NaN into null, and `{team: undefined}` into a pattern that matches everything. */
+function encode(args: unknown): string {
+  const lossless = (inPattern: boolean) => (key: string, value: unknown) => {
+    if ((typeof value === "number" && !Number.isFinite(value)) || (inPattern && value === undefined))
+      throw Object.assign(new Error(`${key} is ${value}, which is not JSON`), { code: "invalid_request" });
+    return value;
+  };
+  JSON.stringify((args as { match?: unknown } | null)?.match ?? {}, lossless(true));
+  return JSON.stringify(args, lossless(false));
+}
+
+const proposing =
+  (name: string) =>
+  async (args: unknown = {}): Promise<unknown> => {
+    const { error, ...answer } = exchange(`${name} ${encode(args)}`) as { error?: Refusal };
+    if (error) throw Object.assign(new Error(error.message), error);
+    return answer;
+  };
+
+// The script is loaded only once the host has answered, by when the jail is sure to die with it.
+const input = exchange("ready") as object;
+const { default: main } = (await import(SCRIPT)) as { default?: unknown };
+if (typeof main !== "function") throw new Error("the script must export a function as its default");
+const [get, query, put, result] = ["get", "query", "put", "result"].map(proposing);
+await main({ ...input, get, query, put, result });
+
+// One more turn lets a refusal that nobody awaited fail the script, and exiting would drop what is not yet written.
+await setImmediate();
+for (const stream of [process.stdout, process.stderr]) await new Promise((written) => stream.write("", written));
+process.exit();

@@ -1,0 +1,44 @@
+// What a script may ask for. A proposal is one line: its name, a space, and its arguments as JSON.
+import * as E from "fp-ts/lib/Either.js";
+import { pageArgs } from "../../commands/page.js";
+import { type Codec, struct, type TypeOf } from "../../domain/codec.js";
+import { decode, invalidRequest } from "../../domain/fault.js";
+import { jsonFault } from "../../domain/json.js";
+import { Name, RecordId } from "../../domain/name.js";
+import { Pattern } from "../../domain/pattern.js";
+import { putFields } from "../../domain/record.js";
+import { messageOf, type Outcome, refuse } from "../../domain/refusal.js";
+import { repeatedKey } from "../../domain/repeated-key.js";
+import { quote } from "../../domain/suggestion.js";
+
+// Fields are listed, so that one which a request gains later is not a script's to set until it is added here.
+const Write = struct(putFields.required, { labels: putFields.optional.labels });
+export type Write = TypeOf<typeof Write>;
+
+const codecs = {
+  get: struct({ id: RecordId }),
+  query: struct({ resource: Name }, { match: Pattern, ...pageArgs }),
+  put: Write,
+  result: Write,
+};
+
+type Kind = keyof typeof codecs;
+export type Proposed<K extends Kind> = TypeOf<(typeof codecs)[K]>;
+export type Proposal = { [K in Kind]: { readonly kind: K; readonly args: Proposed<K> } }[Kind];
+
+export function decodeProposal(line: string): Outcome<Proposal> {
+  const [kind = ""] = line.split(" ", 1);
+  if (!Object.hasOwn(codecs, kind)) return refuse("invalid_request", `there is no proposal named ${quote(kind)}`);
+  const text = line.slice(kind.length);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    return refuse("invalid_request", `the proposal is not valid JSON: ${messageOf(error)}`);
+  }
+  const repeated = repeatedKey(text);
+  if (repeated !== undefined) return refuse("invalid_request", `the proposal repeats the key ${quote(repeated)}`);
+  const fault = jsonFault(value, false);
+  if (fault) return E.left(invalidRequest(fault));
+  return E.map((args) => ({ kind, args }) as Proposal)(decode(codecs[kind as Kind] as Codec<unknown>, value));
+}
