@@ -1,13 +1,15 @@
 import { once, setMaxListeners } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
+import * as E from "fp-ts/lib/Either.js";
 import readBody from "raw-body";
 import type { Engine } from "../../commands/engine/engine.js";
 import { failure, type Reply, TOO_LARGE } from "../../commands/engine/message.js";
 import { recordWatch } from "../../commands/requests/record-reads.js";
 import { limits } from "../../domain/limits.js";
-import { AmbitError, messageOf, refusalOf } from "../../domain/refusal.js";
+import { AmbitError, messageOf, type Outcome, refusalOf, refuse } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
+import { authzenRoutes, conformed } from "../authzen/routes.js";
 import { bearerToken } from "../credentials.js";
 import { streamWatch, wantsEventStream } from "./event-stream.js";
 
@@ -39,17 +41,23 @@ function whileWanted({ response, closing }: Exchange): AbortSignal {
   return wanted.signal;
 }
 
-async function carry(engine: Engine, name: string, exchange: Exchange): Promise<Reply | undefined> {
-  const { request, response } = exchange;
-  let body: Buffer;
+async function bodyOf(request: IncomingMessage): Promise<Outcome<Buffer>> {
+  const length = request.headers["content-length"] ?? null;
   try {
-    body = await readBody(request, { limit: limits.requestBytes, length: request.headers["content-length"] ?? null });
+    return E.right(await readBody(request, { limit: limits.requestBytes, length }));
   } catch (error) {
     // The rest is discarded as it comes, since a client that is still sending would not read the refusal.
     request.resume();
-    if ((error as readBody.RawBodyError).status === 413) return failure(TOO_LARGE);
-    return failure({ code: "invalid_request", message: messageOf(error) });
+    if ((error as readBody.RawBodyError).status === 413) return E.left(TOO_LARGE);
+    return refuse("invalid_request", messageOf(error));
   }
+}
+
+async function carry(engine: Engine, name: string, exchange: Exchange): Promise<Reply | undefined> {
+  const { request, response } = exchange;
+  const read = await bodyOf(request);
+  if (E.isLeft(read)) return failure(read.left);
+  const body = read.right;
   if (wantsEventStream(name, request)) return streamWatch(engine, request, body, response, whileWanted(exchange));
   const waits = name === recordWatch.name;
   return engine.handle(
@@ -66,21 +74,24 @@ export type Route = (request: IncomingMessage, response: ServerResponse) => Prom
 /** By method and path, as in `GET /health`. */
 export type Routes = ReadonlyMap<string, Route>;
 
+function postOnly({ request, response }: Exchange): Reply {
+  response.setHeader("allow", "POST");
+  const message = `requests are sent with POST, not ${request.method}`;
+  return { ...failure({ code: "invalid_request", message }), status: 405 };
+}
+
 /** Gives no reply if the response has been streamed. */
 function route(engine: Engine, routes: Routes, exchange: Exchange): Reply | Promise<Reply | undefined> {
   const { request, response } = exchange;
   const { method, url = "" } = request;
   if (isCrossOrigin(request)) return failure({ code: "not_permitted", message: "cross-origin requests are refused" });
   if (url.startsWith("/v1/")) {
-    if (method === "POST") return carry(engine, url.slice("/v1/".length), exchange);
-    response.setHeader("allow", "POST");
-    return {
-      ...failure({ code: "invalid_request", message: `requests are sent with POST, not ${method}` }),
-      status: 405,
-    };
+    return method === "POST" ? carry(engine, url.slice("/v1/".length), exchange) : postOnly(exchange);
   }
-  const other = routes.get(`${method === "HEAD" ? "GET" : method} ${url.split("?", 1)[0]}`);
+  const [path] = url.split("?", 1);
+  const other = routes.get(`${method === "HEAD" ? "GET" : method} ${path}`);
   if (other) return other(request, response).catch((error) => failure(refusalOf(error)));
+  if (routes.has(`POST ${path}`)) return postOnly(exchange);
   const hint = "requests go to POST /v1/NAME, and GET /openapi.json lists them";
   return failure({ code: "not_found", message: `there is nothing at ${quote(url)}`, hint });
 }
@@ -91,21 +102,24 @@ export async function serveHttp(
   port: number,
   routes: Routes = new Map(),
 ): Promise<HttpServer> {
+  const served: Routes = new Map([...routes, ...authzenRoutes(engine, bodyOf)]);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const server = createServer({ requestTimeout: 30_000 }, async (request, response) => {
-    const reply = await route(engine, routes, { request, response, closing: closing.signal });
+    const reply = await route(engine, served, { request, response, closing: closing.signal });
     if (!reply) return;
-    const { status, text } = reply;
+    const { status, text } = conformed(request, response, reply);
+    // With a string for a body, Node would encode the headers as UTF-8, and so change an echoed one.
+    const body = Buffer.from(text);
     if (status === 401) response.setHeader("www-authenticate", "Bearer");
     if (closing.signal.aborted) response.setHeader("connection", "close");
     response.writeHead(status, {
       "content-type": "application/json",
-      "content-length": Buffer.byteLength(text),
+      "content-length": body.length,
       "cache-control": "no-store",
       "x-content-type-options": "nosniff",
     });
-    response.end(text);
+    response.end(body);
   });
   try {
     await once(server.listen(port, host), "listening");

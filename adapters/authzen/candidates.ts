@@ -1,0 +1,81 @@
+// What a search tries. These lists only propose; the evaluator decides on each entry.
+import type { Permit } from "../../domain/authority.js";
+import { nameSet, type Position } from "../../domain/name.js";
+import type { Clause } from "../../domain/pattern.js";
+import { resolvePath } from "../../domain/view.js";
+import { activeGrants } from "../../projections/grants.js";
+import { ALL } from "../../projections/keys.js";
+import { accessTo, type Holder } from "../../projections/permissions.js";
+import type { Resource } from "../../projections/policy.js";
+import { search } from "../../projections/record-search.js";
+import { activeScopes } from "../../projections/scopes.js";
+import type { State } from "../../projections/state.js";
+import { readsRecords, SCOPE_TYPE } from "./evaluation.js";
+import type { Place } from "./page.js";
+
+/** The ids past a place, each with its own. */
+export type Candidates = (after: Place) => Iterable<readonly [Place, string]>;
+
+export const byName =
+  (names: Iterable<string>): Candidates =>
+  (after) =>
+    nameSet(names)
+      .filter((name) => after.name === undefined || name > after.name)
+      .map((name) => [{ name }, name]);
+
+function* byPosition(rows: Iterable<{ readonly position: Position; readonly id: string }>): Generator<[Place, string]> {
+  for (const { position, id } of rows) yield [{ position }, id];
+}
+
+export function subjectsOfType(state: State, type: string): Candidates {
+  if (type === SCOPE_TYPE) return (after) => byPosition(activeScopes(state, after.position));
+  const prefix = `${type}:`;
+  const names = state.policy.operators.filter((name) => name.startsWith(prefix));
+  for (const name of state.principalNames.after(ALL, prefix)) {
+    if (!name.startsWith(prefix)) break;
+    names.push(name);
+  }
+  return byName(names.map((name) => name.slice(prefix.length)));
+}
+
+const clausesOf = ({ conditions }: Permit): Clause[] =>
+  conditions.flatMap((condition) => (condition.kind === "pattern" ? [condition.matcher.clause] : []));
+
+function idsIn(clause: Clause): string[] {
+  if (clause.op !== "field") return clause.clauses.flatMap(idsIn);
+  const values = clause.path === "id" ? clause.tests.flatMap((test) => (test.op === "$in" ? test.values : [])) : [];
+  return values.filter((value) => typeof value === "string");
+}
+
+/** Whether a clause holds for no id but those that it names. */
+function confines(clause: Clause): boolean {
+  if (clause.op === "field") return clause.path === "id" && clause.tests.some((test) => test.op === "$in");
+  return clause.op === "$and" ? clause.clauses.some(confines) : clause.clauses.every(confines);
+}
+
+const standingPermits = (state: State, resource: Resource): Permit[] =>
+  [...state.principalNames.after(ALL)]
+    .flatMap((principal) => activeGrants(state, principal, resource.name))
+    .flatMap(({ access }) => [...access.use, ...access.delegate]);
+
+export interface Instances {
+  readonly candidates: Candidates;
+  /** False if the holder may also be allowed on ids that Ambit has never heard of. */
+  readonly complete: boolean;
+}
+
+export function instancesOf(state: State, holder: Holder, resource: Resource, operation: string): Instances {
+  if (readsRecords(resource, operation)) {
+    const wanted = { resource: resource.name, operation };
+    return { candidates: (after) => byPosition(search(state, holder, wanted, after.position)), complete: true };
+  }
+  const { use, view } = accessTo(state, holder, resource);
+  const own = use.filter((permit) => permit.operations.includes(operation));
+  const complete = own.every((permit) => clausesOf(permit).some(confines));
+  if (resource.views !== null) {
+    const root = resolvePath(resource.views, view, operation, "");
+    return { candidates: byName(root ? [root] : []), complete };
+  }
+  const naming = complete ? own : [...own, ...standingPermits(state, resource)];
+  return { candidates: byName(naming.flatMap(clausesOf).flatMap(idsIn)), complete };
+}

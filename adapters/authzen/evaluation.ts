@@ -1,0 +1,81 @@
+// Puts one AuthZEN question to the evaluator.
+import * as E from "fp-ts/lib/Either.js";
+import type { RecordId, ScopeId } from "../../domain/name.js";
+import { Path, pathInView } from "../../domain/view.js";
+import { findHolder } from "../../projections/holders.js";
+import { accessTo, evaluate, type Holder, holderOf, type Verdict } from "../../projections/permissions.js";
+import type { Resource } from "../../projections/policy.js";
+import type { StoredRecord } from "../../projections/records.js";
+import type { State } from "../../projections/state.js";
+import type { Entity, Evaluation } from "./messages.js";
+
+export const SCOPE_TYPE = "scope";
+
+export function holderFor(state: State, { type, id }: Entity): Holder | undefined {
+  if (type !== SCOPE_TYPE) return findHolder(state, `${type}:${id}`);
+  const scope = state.scopes.get(id as ScopeId);
+  return scope && holderOf(scope);
+}
+
+export const readsRecords = (resource: Resource, operation: string): operation is "query" | "take" =>
+  resource.provider === "records" && (operation === "query" || operation === "take");
+
+function storedRecord(state: State, resource: Resource, question: Evaluation): StoredRecord | undefined {
+  const record = state.records.get(question.resource.id as RecordId);
+  return record?.resource === resource.name && readsRecords(resource, question.action.name) ? record : undefined;
+}
+
+function attributesOf({ paths }: Resource, { subject, action, resource, context }: Evaluation, body = {}) {
+  // Patterns see only declared paths. Copying no more keeps large properties cheap in a batch or a search.
+  const declared = (source: Readonly<Record<string, unknown>>) =>
+    paths.flatMap((path) => {
+      const [key = ""] = path.split(".", 1);
+      return Object.hasOwn(source, key) ? [[key, source[key]] as const] : [];
+    });
+  return {
+    ...Object.fromEntries([...declared(body), ...declared(resource.properties ?? {})]),
+    // Written last, and also when absent, so that no property can pose as one of them.
+    id: resource.id,
+    subject: subject.properties,
+    action: action.properties,
+    context,
+  };
+}
+
+/** An absolute path lies outside every view. */
+const OUTSIDE = "/";
+
+/** A gateway knows nothing of views, so an id is a path from the resource's root and names one file for everyone. */
+function pathOf(state: State, holder: Holder, resource: Resource, question: Evaluation): string | undefined {
+  if (resource.views === null) return undefined;
+  const { id } = question.resource;
+  if (E.isLeft(Path.decode(id))) return OUTSIDE;
+  return pathInView(resource.views, accessTo(state, holder, resource).view, question.action.name, id) ?? OUTSIDE;
+}
+
+export function verdictOn(state: State, question: Evaluation): Verdict {
+  const [holder, resource] = [holderFor(state, question.subject), state.policy.resources.get(question.resource.type)];
+  if (!holder || !resource) return { allowed: false, reason: "not_permitted" };
+  const record = storedRecord(state, resource, question);
+  const use = {
+    resource: resource.name,
+    operation: question.action.name,
+    path: pathOf(state, holder, resource, question),
+    author: record?.author,
+    labels: record?.labels,
+  };
+  const verdict = evaluate(state, holder, { ...use, attributes: attributesOf(resource, question, record?.body) });
+  // What a request says of a stored record cannot open one that Ambit itself would withhold.
+  return verdict.allowed && record ? evaluate(state, holder, { ...use, attributes: record.body }) : verdict;
+}
+
+export interface Decision {
+  readonly decision: boolean;
+  readonly context?: object;
+}
+
+/** An allow has no context, since a gateway may reject one whose context it does not understand. */
+export function decide(state: State, question: Evaluation): Decision {
+  const { allowed, reason } = verdictOn(state, question);
+  return allowed ? { decision: true } : { decision: false, context: { reason } };
+}
