@@ -96,6 +96,16 @@ test("memory is bounded off the heap", async () => {
   assert.equal(done(await run(hoard, { data: 2048, memory_mib: 512 })).output, "allocated\nallocated\n");
 });
 
+test("threads work, within the same memory", async () => {
+  const threads = async (_, count) => {
+    const [{ Worker }, { once }] = [await import("node:worker_threads"), await import("node:events")];
+    const source = "require('worker_threads').parentPort.postMessage(0); setInterval(() => {}, 1000)";
+    for (let n = 0; n < count; n++) await once(new Worker(source, { eval: true }), "message");
+  };
+  done(await run(threads, { data: 1, memory_mib: 128 }));
+  failed(await run(threads, { data: 50, memory_mib: 128 }), /crashed|exited/);
+});
+
 test("time is bounded", async () => {
   const spin = () => {
     for (;;);

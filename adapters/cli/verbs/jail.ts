@@ -1,0 +1,88 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, refusalOf } from "../../../domain/refusal.js";
+import { agentCaller } from "../../client/agent.js";
+import { type Client, clientFor, clientOf } from "../../client/client.js";
+import { type JailOutcome, type JailSettings, runJailed } from "../../jail/host.js";
+import { optionalSettings } from "../../jail/settings.js";
+import { flagFor } from "../flags.js";
+import { print, printJson, usageError, warn } from "../output.js";
+import { type GlobalOptions, type Session, withSession } from "../session.js";
+
+type JailOptions = GlobalOptions & { readonly follow?: boolean } & Readonly<Record<string, unknown>>;
+
+const POLL_MS = 500;
+
+function readScript(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    throw usageError(`cannot read the script: ${messageOf(error)}`);
+  }
+}
+
+function settingsOf(options: JailOptions, resource: string, path: string): JailSettings {
+  const given = Object.entries(optionalSettings).flatMap(([field, { schema }]) => {
+    const { option, value } = flagFor(field, schema);
+    const collected = options[option.attributeName()];
+    return collected === undefined ? [] : [[field, value(collected)]];
+  });
+  return { ...Object.fromEntries(given), resource, script: readScript(path) };
+}
+
+/** With a definition token the host mints its own runs, and so can outlive any one of them. */
+const hostClient = ({ transport, credential }: Session, closed: AbortSignal): Client =>
+  typeof credential === "string" && credential.startsWith("ambit_df_")
+    ? clientFor(agentCaller(transport, credential, closed))
+    : clientOf(transport, credential);
+
+function report(options: JailOptions, outcome: JailOutcome | null): Promise<void> {
+  if (options.json) return printJson(outcome);
+  if (outcome === null) return print(["There is no record to take."]);
+  const { id, output } = outcome;
+  // Each line is marked, so that a script cannot pass its words off as the host's.
+  if (output !== "") warn(output.replace(/\n$/, "").replace(/^/gm, "script: "));
+  if (outcome.status === "failed") return print([`${id} failed: ${outcome.reason}`]);
+  return print([outcome.result ? `${id} is done, with the result ${outcome.result.id}` : `${id} is done`]);
+}
+
+async function follow(options: JailOptions, next: () => Promise<JailOutcome | null>, signal: AbortSignal) {
+  // The first turn is not forgiven an outage, so that a wrong address or a failed probe shows at once.
+  let outcome = await next();
+  let failing = false;
+  for (;;) {
+    if (outcome) await report(options, outcome);
+    // The pause also keeps a short outage from using up all of a record's attempts at once.
+    if (outcome?.status !== "done") await sleep(POLL_MS, undefined, { signal }).catch(() => {});
+    if (signal.aborted) return;
+    try {
+      outcome = await next();
+      failing = false;
+    } catch (error) {
+      if (signal.aborted || refusalOf(error).code !== "unavailable") throw error;
+      if (!failing) warn(`${messageOf(error)}; trying again`);
+      [outcome, failing] = [null, true];
+    }
+  }
+}
+
+export async function run(options: JailOptions, resource: string, path: string): Promise<void> {
+  const settings = settingsOf(options, resource, path);
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stopping.abort());
+  await withSession(options, async (session) => {
+    const client = hostClient(session, signal);
+    const next = () => runJailed(client, settings, signal);
+    try {
+      if (options.follow) return await follow(options, next, signal);
+      const outcome = await next();
+      if (outcome?.status === "failed") process.exitCode = 1;
+      await report(options, outcome);
+    } catch (error) {
+      if (error !== signal.reason) throw error;
+    } finally {
+      stopping.abort();
+    }
+  });
+}
