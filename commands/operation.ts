@@ -70,7 +70,9 @@ function placeOf(
     return refuse("invalid_request", message, { field: "resource", hint: "ask with job.admit, and do it yourself" });
   }
   const options = file?.resources.get(name);
-  if (!options || !file?.policy.resources.some(({ identity }) => identity === resource.identity)) {
+  // The same relative root is another place when the file lies elsewhere.
+  const inPlace = file?.policy.location === state.policy.source?.location;
+  if (!options || !inPlace || !file?.policy.resources.some(({ identity }) => identity === resource.identity)) {
     return refuse("unavailable", `this process's workspace file describes ${quote(name)} otherwise than the log does`);
   }
   return E.right({

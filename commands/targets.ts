@@ -37,8 +37,8 @@ export interface Files {
   ): Promise<{ entries: (FileStat & { name: string })[]; more: boolean }>;
   stat(place: Place): Promise<FileStat>;
   open(place: Place): Promise<OpenFile>;
-  /** Replaces the file once `chunks` has ended, and leaves it as it was if that fails. */
-  write(place: Place, chunks: AsyncIterable<Buffer>): Promise<void>;
+  /** Replaces the file once `chunks` has ended, and leaves it as it was if that fails or is stopped. */
+  write(place: Place, chunks: AsyncIterable<Buffer>, signal: AbortSignal): Promise<void>;
   delete(place: Place, recursive: boolean): Promise<void>;
   copy(from: Place, to: Place, signal: AbortSignal): Promise<{ files: number; bytes: number }>;
 }

@@ -27,3 +27,19 @@ export function contentOf(bytes: Buffer, encoding: Encoding = "utf8", more = fal
     throw badContent("this is not UTF-8 text", 'ask with the encoding "base64"');
   }
 }
+
+/** Like `contentOf`, but a stray byte in what a program printed becomes U+FFFD, and does not hide the rest. */
+export function printedContent(bytes: Buffer, encoding: Encoding = "utf8", more = false) {
+  const used = encoding === "utf8" && more ? bytes.length - unfinished(bytes) : bytes.length;
+  return { content: bytes.toString(encoding, 0, used), used };
+}
+
+/** How many bytes at the end are only the start of a character. */
+function unfinished(bytes: Buffer): number {
+  for (let count = 1; count <= Math.min(3, bytes.length); count++) {
+    const byte = bytes[bytes.length - count] as number;
+    if (byte < 0x80) break;
+    if (byte >= 0xc0) return count < (byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2) ? count : 0;
+  }
+  return 0;
+}

@@ -1,10 +1,14 @@
 // What the verbs that stream share.
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AmbitError } from "../../domain/refusal.js";
 import { type Client, clientOf, type Result } from "../client/client.js";
+import { interruptible } from "./interruption.js";
 import { print, printable, printJson } from "./output.js";
 import { renderJob } from "./render/jobs.js";
 import { type GlobalOptions, type Session, withSession } from "./session.js";
+
+const POLL_MS = 50;
 
 export const OPERATION_FLAGS = ["cost", "lock_token", "timeout_seconds", "idempotency_key", "dry_run"];
 
@@ -24,31 +28,50 @@ export const commonArgs = (options: OperationOptions) => ({
   dry_run: options.dryRun,
 });
 
-export const withClient = (
-  options: OperationOptions,
-  work: (client: Client, session: Session) => Promise<void>,
-): Promise<void> =>
-  withSession(options, (session) => work(clientOf(session.transport, session.credential), session), {
-    apply: !options.dryRun,
+export interface Operating {
+  readonly client: Client;
+  readonly session: Session;
+  /** Aborts when this command is interrupted. */
+  readonly signal: AbortSignal;
+  /** Names the job that must not outlast this command. */
+  own(id: string): void;
+}
+
+const STOP_POLLS = 60;
+
+/** It waits for the end, so that the next command does not meet the job's claims. */
+async function stopJob(client: Client, id: string): Promise<void> {
+  let { job } = await client.job.cancel({ id });
+  for (let polls = 0; job.status === "admitted" && polls < STOP_POLLS; polls++) {
+    await sleep(POLL_MS);
+    ({ job } = await client.job.inspect({ id }));
+  }
+}
+
+/** A job that was left behind would keep its claims, so whatever ends the work early stops the job too. */
+export const operating = (options: OperationOptions, work: (operating: Operating) => Promise<void>): Promise<void> =>
+  interruptible((signal) => {
+    const interrupted = once(signal, "abort").then(() => signal.throwIfAborted());
+    interrupted.catch(() => {});
+    async function operate(session: Session): Promise<void> {
+      const client = clientOf(session.transport, session.credential);
+      const owned: string[] = [];
+      try {
+        signal.throwIfAborted();
+        await Promise.race([work({ client, session, signal, own: (id) => owned.push(id) }), interrupted]);
+      } catch (error) {
+        for (const id of owned) await stopJob(client, id).catch(() => {});
+        throw error;
+      }
+    }
+    return withSession(options, operate, { apply: !options.dryRun });
   });
 
-export const printJob = (options: GlobalOptions, result: Result<"data.delete">): Promise<void> =>
-  options.json
-    ? printJson(result)
-    : print(result.dry_run ? ["It would be admitted. Nothing was done."] : renderJob(result));
-
-/** An interrupted job would keep its claims, so it is cancelled first. */
-export async function cancellingOnInterrupt<A>(client: Client, id: string, work: () => Promise<A>): Promise<A> {
-  const cancel = () => void client.job.cancel({ id }).catch(() => {});
-  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, cancel);
-  try {
-    return await work();
-  } catch (error) {
-    await client.job.cancel({ id }).catch(() => {});
-    throw error;
-  } finally {
-    for (const signal of ["SIGINT", "SIGTERM"]) process.off(signal, cancel);
-  }
+/** A retry is answered with the first job, which may have failed. */
+export function printJob(options: GlobalOptions, result: Result<"data.delete">): Promise<void> {
+  if (!["admitted", "succeeded"].includes(result.job.status)) process.exitCode = 1;
+  if (options.json) return printJson(result);
+  return print(result.dry_run ? ["It would be admitted. Nothing was done."] : renderJob(result));
 }
 
 /** In a queue group a request may reach any node, and only one holds the transfer or the output. */
@@ -83,7 +106,7 @@ export async function printLogs(client: Client, session: Session, id: string, fo
       );
       await put(content);
       if (next_offset === null || (content === "" && !follow)) return job;
-      if (content === "") await sleep(50);
+      if (content === "") await sleep(POLL_MS);
       offset = next_offset;
     }
   };

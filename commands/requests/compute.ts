@@ -1,7 +1,7 @@
 import * as E from "fp-ts/lib/Either.js";
 import * as t from "io-ts";
 import { boolean, described, integer, list, nullable, oneOf, refine, string } from "../../domain/codec.js";
-import { contentOf, Encoding, partBytes } from "../../domain/content.js";
+import { Encoding, partBytes, printedContent } from "../../domain/content.js";
 import { fail } from "../../domain/fault.js";
 import { limits } from "../../domain/limits.js";
 import { JobId, Name } from "../../domain/name.js";
@@ -83,7 +83,7 @@ export const jobLogs = query({
       return refuse("not_found", "this job ran no program on this node, or its output has been swept", { field: "id" });
     }
     const more = bytes.length === most || job.status === "admitted";
-    const { content, used } = contentOf(bytes, encoding, more);
+    const { content, used } = printedContent(bytes, encoding, more);
     return E.right({ job, content, next_offset: more ? offset + used : null });
   },
 });

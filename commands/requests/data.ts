@@ -126,7 +126,7 @@ export const dataWrite = operation({
   output: { bytes: described(integer(0), "How many have been taken, which is the offset of any next part") },
   example: { resource: "results", path: "summary.txt", content: "All is well." },
   uses: (args) => [useOf("data.write", args)],
-  async perform(args, { targets, places: [place], pause }) {
+  async perform(args, { targets, places: [place], pause, signal }) {
     let bytes = 0;
     async function* parts(): AsyncGenerator<Buffer> {
       for (let part: { content?: string; more?: boolean } = args; ; ) {
@@ -138,7 +138,7 @@ export const dataWrite = operation({
         requireOffset(part, bytes);
       }
     }
-    await targets.files.write(place, parts());
+    await targets.files.write(place, parts(), signal);
     return { output: { bytes }, summary: { bytes } };
   },
 });
@@ -157,6 +157,8 @@ export const dataContinue = query({
     const job = state.jobs.get(args.id);
     if (job?.actor !== actorOf(caller) || !job.hosted || !resume) return notFound("transfer");
     if (job.status !== "admitted") return refuse("conflict", `this job has already ended as ${job.status}`);
+    // Its host may not have noticed yet, and a last part would replace the file.
+    if (job.cancelRequested) return refuse("conflict", "the job was cancelled");
     const allowed = authorizeAll(state, caller, job.uses);
     return E.isLeft(allowed) ? allowed : ((await resume(job.id, args)) as Outcome<{ job: JobReply }>);
   },

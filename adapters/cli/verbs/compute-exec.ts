@@ -1,12 +1,5 @@
 import type { Exit } from "../../../commands/targets.js";
-import {
-  cancellingOnInterrupt,
-  commonArgs,
-  type OperationOptions,
-  printJob,
-  printLogs,
-  withClient,
-} from "../operation.js";
+import { commonArgs, type OperationOptions, operating, printJob, printLogs } from "../operation.js";
 import { usageError, warn } from "../output.js";
 
 interface ExecOptions extends OperationOptions {
@@ -18,7 +11,7 @@ export function run(options: ExecOptions, resource: string, ...argv: string[]): 
   if (options.background && options.url === undefined) {
     throw usageError("--background needs a server, since the job would end with this command", "name one with --url");
   }
-  return withClient(options, async (client, session) => {
+  return operating(options, async ({ client, session, own }) => {
     const streams = !options.json && !options.background;
     const background = streams || options.background;
     const result = await client.compute.exec({
@@ -33,7 +26,8 @@ export function run(options: ExecOptions, resource: string, ...argv: string[]): 
       return printJob(options, result);
     }
     const { id } = result.job;
-    const job = await cancellingOnInterrupt(client, id, () => printLogs(client, session, id, true));
+    if (!result.replayed) own(id);
+    const job = await printLogs(client, session, id, true);
     const { exit_code, truncated, error } = (job.result ?? {}) as Partial<Exit> & { error?: string };
     if (truncated) warn("the output was cut at 8 MiB");
     if (error !== undefined || typeof exit_code !== "number")

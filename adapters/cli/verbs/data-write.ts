@@ -1,41 +1,35 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { partBytes } from "../../../domain/content.js";
-import {
-  cancellingOnInterrupt,
-  commonArgs,
-  type OperationOptions,
-  onItsNode,
-  printJob,
-  withClient,
-} from "../operation.js";
+import { commonArgs, type OperationOptions, onItsNode, operating, printJob } from "../operation.js";
 
 const PART = partBytes("base64");
 
 /** Parts of the largest size, and then one that is shorter and has no `more`. */
-async function* partsOf(input: AsyncIterable<Buffer> | Iterable<Buffer>) {
+async function* partsOf(input: AsyncIterable<Buffer> | Iterable<Buffer>, signal: AbortSignal) {
   let pending = Buffer.alloc(0);
   for await (const chunk of input) {
     pending = Buffer.concat([pending, chunk]);
     for (; pending.length > PART; pending = pending.subarray(PART))
       yield { content: pending.toString("base64", 0, PART), more: true };
   }
+  // Ctrl-C also ends whatever feeds the input, and that end must not be taken for the file's.
+  await nextTurn();
+  signal.throwIfAborted();
   yield { content: pending.toString("base64"), more: false };
 }
 
 export const run = (options: OperationOptions & { content?: string }, resource: string, path: string): Promise<void> =>
-  withClient(options, async (client, session) => {
-    const parts = partsOf(options.content === undefined ? process.stdin : [Buffer.from(options.content)]);
+  operating(options, async ({ client, session, signal, own }) => {
+    const parts = partsOf(options.content === undefined ? process.stdin : [Buffer.from(options.content)], signal);
     const first = (await parts.next()).value as { content: string; more: boolean };
     let result = await client.data.write({ resource, path, encoding: "base64", ...first, ...commonArgs(options) });
     const { id } = result.job;
     if (result.bytes === undefined) await parts.return();
-    await cancellingOnInterrupt(client, id, async () => {
-      for await (const part of parts) {
-        const offset = result.bytes as number;
-        result = {
-          ...result,
-          ...(await onItsNode(session, "unavailable", () => client.data.continue({ id, offset, ...part }))),
-        };
-      }
-    });
+    else own(id);
+    for await (const part of parts) {
+      const offset = result.bytes as number;
+      const next = await onItsNode(session, "unavailable", () => client.data.continue({ id, offset, ...part }));
+      result = { ...result, ...next };
+    }
     await printJob(options, result);
   });
