@@ -135,9 +135,10 @@ test("--dry-run neither writes nor replaces the file of --token-out", async () =
   const create = ["scope", "create", ...grant(use("inputs", [READ])), "--dry-run", "--token-out"];
   assert.match(await ambit.text(...create, "new.token"), /^This is a dry run.*gained .* use data.read +inputs\n$/s);
   assert.equal(existsSync(join(directory, "new.token")), false);
-  const kept = elsewhere().save("kept.token", "as it was");
+  const earlier = `ambit_sc_${"a".repeat(43)}\n`;
+  const kept = elsewhere().save("kept.token", earlier);
   assert.equal((await ambit.json(...create, kept)).token, null);
-  assert.equal(readFileSync(kept, "utf8"), "as it was");
+  assert.equal(readFileSync(kept, "utf8"), earlier);
   assert.equal((await events()).length, 1);
 });
 

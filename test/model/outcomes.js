@@ -14,7 +14,7 @@ const REFUSALS = {
     "idempotency_conflict",
   ],
   "scope.revoke": ["not_found"],
-  "job.admit": ["not_permitted"],
+  "job.admit": ["not_permitted", "lock_conflict"],
   "job.settle": ["not_found", "conflict"],
   "job.cancel": ["not_found"],
   "config.apply": ["not_permitted"],

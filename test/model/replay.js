@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { openLogToRead } from "../../dist/adapters/workspace.js";
+import { openLogToRead } from "../../dist/adapters/stores/open.js";
 import { readWorkspaceFile } from "../../dist/adapters/workspace-file.js";
 import { jobReply, scopeReply } from "../../dist/commands/replies.js";
 import { orThrow } from "../../dist/domain/refusal.js";
@@ -21,7 +21,7 @@ const snapshotOf = (state) => ({
 
 /** Replays a workspace's log up to each snapshot, and asserts that it gives what was answered live then. */
 export async function assertReplays({ file, snapshots }) {
-  const log = await openLogToRead(orThrow(readWorkspaceFile(file)));
+  const log = await openLogToRead(orThrow(readWorkspaceFile(file)), "sqlite");
   const history = new Replayer(log, Date.now);
   try {
     for (const live of snapshots) {

@@ -128,15 +128,16 @@ test("it settles a job that outlasted the run which admitted it", async () => {
 
 test("a pattern that JSON would widen is refused before it is sent", async () => {
   const { operator, grant, events } = await workspace();
+  const lost = /in a pattern is undefined|team is of the type Function/;
   for (const pattern of [
     { team: undefined },
     { $or: [{ team: "legal", level: undefined }] },
     { team: () => "legal" },
   ]) {
     const terms = use("document", [QUERY], { pattern });
-    await refused("invalid_request", grant(principal, terms), /in a pattern is/);
-    await refused("invalid_request", operator.issue([terms]), /in a pattern is/);
-    await refused("invalid_request", operator.record.take({ resource: "document", match: pattern }), /in a pattern is/);
+    await refused("invalid_request", grant(principal, terms), lost);
+    await refused("invalid_request", operator.issue([terms]), lost);
+    await refused("invalid_request", operator.record.take({ resource: "document", match: pattern }), lost);
   }
   assert.equal((await events()).length, 1);
 });

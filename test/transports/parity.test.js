@@ -1,34 +1,36 @@
 import assert from "node:assert/strict";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { openWorkspace } from "../../dist/adapters/library.js";
 import { eventData, eventTypes } from "../../dist/domain/event.js";
 import { servedRequests } from "../../dist/replay/catalogue.js";
 import { natsServer, needsNats } from "../support/nats.js";
 import { serve } from "../support/process.js";
-import { afterTest, refused, suite } from "../support/suite.js";
+import { afterTest, eventually, refused, suite } from "../support/suite.js";
 import { embedded, READ, use, workspaceFile } from "../support/workspace.js";
 import { assertDecodes, comparable, config, runScenario } from "./scenario.js";
 import { connected } from "./support.js";
 
 // Each gives a new workspace, with its operator's token and the library's own `as`.
 async function inProcess() {
-  const { file, write } = workspaceFile(config);
+  const { file, write, directory } = workspaceFile(config);
   const workspace = await openWorkspace(file);
   afterTest(() => workspace.close());
   const { token } = await workspace.asOperator().operator.issue({ name: "human:local" });
-  return { as: workspace.as, token, write };
+  return { as: workspace.as, token, write, directory };
 }
 
 async function overHttp() {
-  const { file, write } = workspaceFile(config);
+  const { file, write, directory } = workspaceFile(config);
   const { url, token } = await serve(file);
-  return { as: (await connected(url)).as, token, write };
+  return { as: (await connected(url)).as, token, write, directory };
 }
 
 async function overNats() {
-  const { file, write } = workspaceFile(config);
+  const { file, write, directory } = workspaceFile(config);
   const { url } = await natsServer();
   const { token } = await serve(file, ["--nats", url]);
-  return { as: (await connected(url)).as, token, write };
+  return { as: (await connected(url)).as, token, write, directory };
 }
 
 const contract = suite("the catalogue's codecs");
@@ -51,7 +53,11 @@ contract("every type of event is written as its codec describes", async () => {
   const definition = world.as((await world.operator.agent.define({ principal })).token);
   const run = world.as((await definition.run.mint()).token);
   await Promise.all(Array.from({ length: 61 }, () => refused("not_permitted", worker.config.apply())));
-  world.clock.advance(5);
+  await worker.lock.acquire({ uses: [{ resource: "inputs", operation: READ }], lease_seconds: 5 });
+  mkdirSync(join(world.directory, "results"));
+  await world.operator.data.write({ resource: "results", path: "slow.txt", content: "", more: true });
+  world.clock.advance(10);
+  await eventually("the transfer's renewal", async () => (await world.events("JobRenewed")).length > 0);
   await run.run.renew();
   await world.restart();
   events.push(...(await world.events()));

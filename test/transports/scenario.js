@@ -6,6 +6,7 @@ import { audit } from "./scenario-audit.js";
 import { principals } from "./scenario-principals.js";
 import { records } from "./scenario-records.js";
 import { scopes } from "./scenario-scopes.js";
+import { work } from "./scenario-work.js";
 
 /** The workspace that the scenario starts from. */
 export const config = {
@@ -21,7 +22,7 @@ export function assertDecodes(codec, value, what) {
  * Makes every served request, and meets each kind of refusal. Each step names the outcome that it expects, and each
  * result must fit its codec. Gives the steps with their replies.
  */
-export async function runScenario({ as, token: operator, write }) {
+export async function runScenario({ as, token: operator, write, directory }) {
   const steps = [];
   async function step(expected, token, name, args) {
     const method = name.split(".").reduce((group, key) => group[key], as(token));
@@ -35,7 +36,8 @@ export async function runScenario({ as, token: operator, write }) {
   }
   const ok = (...call) => step("ok", ...call);
 
-  for (const part of [scopes, principals, records, audit]) await part({ ok, step, operator, config, write });
+  for (const part of [scopes, principals, records, work, audit])
+    await part({ ok, step, operator, config, write, directory });
   await ok(operator, "event.list", { limit: 1000 });
   return steps;
 }

@@ -1,4 +1,5 @@
 import { accessOf, observes, verdict } from "./authority.js";
+import { claimsFor, clash } from "./claims.js";
 import { isActive, isWithin, now, OPERATOR, record, statusOf } from "./state.js";
 import { refuse } from "./values.js";
 
@@ -34,8 +35,11 @@ export const jobRequests = {
     command(model, holder, { uses, timeout_seconds = 3600 }, id) {
       const verdicts = uses.map((use) => verdict(model, holder, use));
       if (verdicts.some(({ allowed }) => !allowed)) refuse("not_permitted");
+      const claims = uses.flatMap((use, index) => claimsFor(model.config, use, verdicts[index].resolved_path));
+      const holding = model.jobs.filter(({ status }) => status === "admitted" || status === "lost");
+      if (holding.some((job) => clash(claims, job.claims))) refuse("lock_conflict");
       const timeoutAt = now(model) + timeout_seconds * 1000;
-      const job = { id, holder, uses, timeoutAt, status: "admitted", cancelRequested: false };
+      const job = { id, holder, uses, claims, timeoutAt, status: "admitted", cancelRequested: false };
       model.jobs.push(job);
       record(model);
       return { job: shown(job), resolved_paths: verdicts.map(({ resolved_path }) => resolved_path ?? null) };
