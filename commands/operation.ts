@@ -1,6 +1,6 @@
 // How an operation that Ambit carries out is declared: a command that admits a job, and the work that follows it.
 import * as E from "fp-ts/lib/Either.js";
-import { described, type Fields, integer, type Struct, struct } from "../domain/codec.js";
+import { type Codec, described, type Fields, integer, object, refine, type Struct, struct } from "../domain/codec.js";
 import { limits } from "../domain/limits.js";
 import type { JobId } from "../domain/name.js";
 import type { ProviderName } from "../domain/provider.js";
@@ -83,6 +83,21 @@ function placeOf(
   });
 }
 
+/** A command's result, which may also have the fields of `output`. */
+function withOutput(result: Codec<unknown>, output: Fields): Codec<unknown> {
+  const outputs = struct({}, output);
+  const part = (reply: Arguments, isOutput: boolean) =>
+    Object.fromEntries(Object.entries(reply).filter(([field]) => Object.hasOwn(output, field) === isOutput));
+  return refine(
+    object,
+    (reply, context) =>
+      E.flatMap(result.validate(part(reply, false), context), () =>
+        E.as(outputs.validate(part(reply, true), context), reply),
+      ),
+    { ...result.schema, properties: { ...result.schema.properties, ...outputs.schema.properties } },
+  );
+}
+
 export function operation<
   const N extends string,
   Output extends Fields,
@@ -137,10 +152,8 @@ export function operation<
     }),
   });
 
-  const { schema } = admitting.result;
-  const properties = { ...schema.properties, ...struct(declared.output).schema.properties };
   type Types = NonNullable<typeof admitting.types>;
-  return { ...admitting, result: { ...admitting.result, schema: { ...schema, properties } } } as unknown as Typed<
+  return { ...admitting, result: withOutput(admitting.result, declared.output) } as unknown as Typed<
     CommandRequest,
     N,
     Types["args"],

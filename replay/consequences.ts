@@ -13,7 +13,7 @@ export interface Consequence {
 export type Start = { readonly id: string } | { readonly tokenHash: string };
 
 /** These only prolong or answer what is listed anyway. */
-const ROUTINE = ["IdempotencyKeyUsed", "RunRenewed", "LeaseRenewed"];
+const ROUTINE = ["IdempotencyKeyUsed", "RunRenewed", "LeaseRenewed", "LockRenewed"];
 
 function madeBy(event: Event): { id?: string; from?: readonly string[] } {
   switch (event.type) {

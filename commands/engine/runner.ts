@@ -62,7 +62,7 @@ export class Runner {
       .pipe(mergeMap(() => merge(timer(0, TICK_MS), this.feed.pipe(ignoreElements()))))
       .subscribe({ next: () => this.#tick(), error: (error) => this.#stopAll(messageOf(error)) });
     return new Promise((answer) => {
-      running.answer = answer;
+      running.answer = (outcome) => answer(E.map((reply: Arguments) => ({ ...reply, replayed: false }))(outcome));
       running.ended = this.#run(assignment, running);
     });
   }
@@ -81,7 +81,7 @@ export class Runner {
   }
 
   #reply(id: JobId, running: Running, outcome: Outcome<Arguments>): void {
-    const common = { job: jobReply(this.state.jobs.require(id)), position: this.state.tip.position, replayed: false };
+    const common = { job: jobReply(this.state.jobs.require(id)), position: this.state.tip.position };
     running.answer?.(E.map((output: Arguments) => ({ ...output, ...common }))(outcome));
     running.answer = undefined;
   }

@@ -69,6 +69,7 @@ export const dataStat = operation({
 const partFields = {
   content: string,
   next_offset: described(nullable(integer(0)), "Where the next part starts, or null at the end"),
+  stat: nullable(FileStat),
 };
 
 export const dataRead = operation({
@@ -83,7 +84,7 @@ export const dataRead = operation({
     stat: described(boolean, "Also give the file's size and time, which needs data.stat"),
     stream: described(boolean, "Keep the job open, and give the further parts to data.continue"),
   },
-  output: { ...partFields, stat: nullable(FileStat) },
+  output: partFields,
   example: { resource: "inputs", path: "notes.txt" },
   uses: (args) => [useOf("data.read", args), ...(args.stat ? [useOf("data.stat", args)] : [])],
   async perform({ encoding, offset: first = 0, length = Infinity, stat, stream }, { targets, places: [place], pause }) {

@@ -15,6 +15,8 @@ export async function work({ ok, step, operator, directory }) {
   await step("lock_conflict", token, "data.read", file);
   await ok(token, "data.continue", { id: job.id, offset: bytes, content: "and more" });
   assert.equal((await ok(token, "data.read", file)).content, "🔑 and more");
+  const first = await ok(token, "data.read", { ...file, length: 9, stream: true });
+  assert.equal((await ok(token, "data.continue", { id: first.job.id, offset: first.next_offset })).content, "more");
   await step("budget_exceeded", token, "data.read", { ...file, cost: { cents: 2 } });
   await step("not_permitted", token, "data.read", { ...file, path: "../other.txt" });
   await step("not_found", token, "data.read", { ...file, path: "other.txt" });
