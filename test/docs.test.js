@@ -55,6 +55,13 @@ test("the walk-through of principals runs", async () => {
   assert.match(stdout, /This closed 1 scope/);
 });
 
+test("the walk-throughs of files, locks and budgets run", async () => {
+  const files = await runShell(blocksOf("docs/work.md", "sh")[0]);
+  assert.match(files.stdout, /^file +13 .* notes\/summary\.txt$.*^All is well\.$/ms);
+  const limits = await runShell(blocksOf("docs/locks-and-budgets.md", "sh")[0]);
+  assert.match(limits.stdout, /^jobs +99 +100 +60 s +own\ncents +42 +50 /m);
+});
+
 test("the incident runs, from the leaked token to the report", async () => {
   const cwd = scratchDirectory();
   const { stdout } = await runShell(blocksOf("docs/incident.md", "sh").join(""), cwd);
@@ -69,9 +76,11 @@ test("the incident runs, from the leaked token to the report", async () => {
   );
 });
 
-test("the workspace file of its page is valid", async () => {
-  const { file } = workspaceFile(blocksOf("docs/workspace.md", "yaml")[0]);
-  assert.match((await cli(["--config", file, "config", "validate"])).stdout, /is valid/);
+test("the workspace files of the pages are valid", async () => {
+  for (const page of ["docs/workspace.md", "docs/locks-and-budgets.md"]) {
+    const { file } = workspaceFile(blocksOf(page, "yaml")[0]);
+    assert.match((await cli(["--config", file, "config", "validate"])).stdout, /is valid/);
+  }
 });
 
 test("the library's example runs against the package's exports", async () => {
