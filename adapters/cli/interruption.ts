@@ -4,7 +4,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
  * Holds back what would end this process at once, which is a signal or an output that has closed. `work` is told
  * instead, and the process ends as it would have when `work` has tidied up. The same signal again does not wait.
  */
-export async function interruptible(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+export async function interruptible<A>(work: (signal: AbortSignal) => Promise<A>): Promise<A> {
   const stop = new AbortController();
   const interrupt = (cause: NodeJS.Signals | Error) => stop.abort(cause);
   const usual = process.stdout.listeners("error") as ((error: Error) => void)[];
@@ -12,7 +12,7 @@ export async function interruptible(work: (signal: AbortSignal) => Promise<void>
   for (const output of [process.stdout, process.stderr]) output.on("error", interrupt);
   for (const signal of SIGNALS) process.once(signal, interrupt);
   try {
-    await work(stop.signal);
+    return await work(stop.signal);
   } finally {
     for (const signal of SIGNALS) process.off(signal, interrupt);
     for (const output of [process.stdout, process.stderr]) output.off("error", interrupt);
