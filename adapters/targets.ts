@@ -1,7 +1,9 @@
 import { dirname, join, resolve } from "node:path";
 import type { Targets } from "../commands/targets.js";
+import { warn } from "./cli/output.js";
 import { localFiles } from "./local/files.js";
 import { localPrograms } from "./local/programs.js";
+import { mcpUpstreams } from "./mcp/upstreams.js";
 import type { WorkspaceFile } from "./workspace-file.js";
 
 export const outputDirectory = (file: WorkspaceFile): string => join(file.stateDirectory, "jobs");
@@ -9,9 +11,11 @@ export const outputDirectory = (file: WorkspaceFile): string => join(file.stateD
 /** What a workspace's operations act on. `others` are further paths that data operations must not reach. */
 export function targetsOf(file: WorkspaceFile, others: readonly string[]): Targets {
   const base = dirname(file.path);
+  const upstreams = mcpUpstreams(base, warn);
   return {
     files: localFiles(base, [file.path, file.stateDirectory, ...others.map((path) => resolve(path))]),
     programs: localPrograms(base, outputDirectory(file)),
-    close: async () => {},
+    upstreams,
+    close: upstreams.close,
   };
 }

@@ -15,6 +15,7 @@ import { recordDeadletter, recordDeliveries, recordRequeue } from "./requests/re
 import { runDelegate, runMint, runRenew } from "./requests/runs.js";
 import { scopeCreate } from "./requests/scope-create.js";
 import { scopeInspect, scopeList, scopeRevoke } from "./requests/scopes.js";
+import { toolCall, toolList } from "./requests/tools.js";
 
 /** The requests that need only the present state. `replay/catalogue.ts` adds those of the audit. */
 export const liveRequests = [
@@ -44,6 +45,8 @@ export const liveRequests = [
   dataDelete,
   dataCopy,
   computeExec,
+  toolList,
+  toolCall,
   grantPut,
   grantRetire,
   grantList,

@@ -1,5 +1,5 @@
-// The ports through which Ambit carries operations out. Nothing calls them before a job is admitted.
-import { integer, oneOf, struct, type TypeOf } from "../domain/codec.js";
+// The ports through which Ambit carries operations out. Nothing acts through them before a job is admitted.
+import { integer, object, oneOf, string, struct, type TypeOf } from "../domain/codec.js";
 import { Instant } from "../domain/instant.js";
 import type { JobId } from "../domain/name.js";
 import type { ResourceOptions } from "../domain/workspace.js";
@@ -65,8 +65,31 @@ export interface Programs {
   output(job: JobId, stream: OutputStream, offset: number, length: number): Promise<Buffer | undefined>;
 }
 
+export type Upstream = Pick<Place, "resource" | "options">;
+
+/** In MCP's own spelling, since it is passed on as it came. */
+export const ToolDefinition = struct(
+  { inputSchema: object },
+  { title: string, description: string, outputSchema: object, annotations: object },
+);
+export type ToolDefinition = TypeOf<typeof ToolDefinition>;
+export type Offer = { readonly tools: ReadonlyMap<string, ToolDefinition> } | { readonly problem: string };
+
+export interface Upstreams {
+  /** Never rejects, and does not wait long. With `cached`, it contacts nobody. */
+  offer(upstream: Upstream, cached: boolean): Promise<Offer>;
+  /** Gives MCP's result. A rejection's message holds nothing that the upstream sent. */
+  call(
+    upstream: Upstream,
+    tool: string,
+    given: Readonly<Record<string, unknown>>,
+    signal: AbortSignal,
+  ): Promise<Readonly<Record<string, unknown>>>;
+}
+
 export interface Targets {
   readonly files: Files;
   readonly programs: Programs;
+  readonly upstreams: Upstreams;
   close(): Promise<void>;
 }

@@ -21,6 +21,7 @@ import {
   type Scope,
   scopeChart,
 } from "./render/scopes.js";
+import { renderToolResult, renderTools } from "./render/tools.js";
 import { renderEntries, renderLock, renderLocks, renderStat } from "./render/work.js";
 import type { Presentation } from "./verb.js";
 
@@ -63,6 +64,12 @@ export const presentations: {
   "data.stat": { positional: located, render: renderStat },
   "data.delete": { positional: located, render: renderJob },
   "data.copy": { positional: [...located, "to_resource", "to_path"], render: renderJob },
+  "tool.list": { render: renderTools },
+  "tool.call": {
+    positional: ["resource", "tool"],
+    render: renderToolResult,
+    denied: ({ result }) => result?.isError === true,
+  },
   "grant.put": { positional: ["principal", "resource"], render: renderGrantChange },
   "grant.retire": { positional: ["principal", "resource"], render: renderGrantChange },
   "grant.list": { positional: ["principal"], render: renderGrants },
@@ -118,6 +125,7 @@ export const groupDescriptions: Readonly<Record<string, string>> = {
   lock: "Reserve, release and force locks",
   data: "List, read, write, copy and delete files",
   compute: "Run a program",
+  tool: "List and call the tools of MCP servers",
   grant: "Write, retire and list principals' standing grants",
   agent: "Define and revoke principals",
   run: "Mint, renew and delegate runs",

@@ -1,0 +1,108 @@
+// The MCP servers behind a workspace's resources: one connection to each, made on first use and again after a death.
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { unavailable } from "../../commands/engine/patience.js";
+import type { Offer, Upstream, Upstreams } from "../../commands/targets.js";
+import { digest } from "../../domain/digest.js";
+import { messageOf } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import type { Link } from "./link.js";
+
+/** How long a listing waits for an upstream. An answer that comes later still counts for the next. */
+const PATIENCE_MS = 8000;
+
+interface Slot {
+  readonly identity: string;
+  link?: Link;
+  /** The last definitions outlive a connection, so that a death does not change what callers are offered. */
+  offer: Offer;
+  /** The connection whose present tools `offer` holds. */
+  described?: Link | undefined;
+  describing?: Promise<unknown> | undefined;
+}
+
+async function unlessAborted<A>(work: Promise<A>, signal: AbortSignal): Promise<A> {
+  const aborted = signal.aborted ? Promise.resolve() : once(signal, "abort");
+  return Promise.race([work, aborted.then(() => Promise.reject(signal.reason))]);
+}
+
+export function mcpUpstreams(base: string, warn: (message: string) => void): Upstreams & { close(): Promise<void> } {
+  const slots = new Map<string, Slot>();
+  const links = new Set<Link>();
+  let closed = false;
+
+  function slotOf({ resource, options }: Upstream): Slot {
+    const [identity, known] = [digest(options), slots.get(resource)];
+    if (known?.identity === identity) return known;
+    known?.link?.retire();
+    const slot = { identity, offer: { problem: `the upstream of ${quote(resource)} has not answered yet` } };
+    slots.set(resource, slot);
+    return slot;
+  }
+
+  async function connected(upstream: Upstream, slot: Slot): Promise<Link> {
+    // Loaded on demand, so that a command that reaches no upstream does not pay for the SDK.
+    const { Link } = await import("./link.js");
+    const known = slot.link;
+    // Another caller may have replaced it meanwhile.
+    if (!(await known?.usable()) && slot.link === known) {
+      if (closed) throw unavailable("Ambit is shutting down");
+      const toolsChanged = () => {
+        slot.described = undefined;
+        void describe(upstream, slot);
+      };
+      const link = new Link(upstream, { base, warn, toolsChanged });
+      slot.link = link;
+      links.add(link);
+      void link.closed.then(() => links.delete(link));
+    }
+    const link = slot.link as Link;
+    await link.ready;
+    return link;
+  }
+
+  async function learn(upstream: Upstream, slot: Slot): Promise<void> {
+    try {
+      const link = await connected(upstream, slot);
+      // The tools can change again while they are being listed.
+      while (slot.described !== link) {
+        slot.described = link;
+        slot.offer = { tools: await link.tools() };
+      }
+    } catch (error) {
+      slot.described = undefined;
+      if ("problem" in slot.offer) slot.offer = { problem: messageOf(error) };
+    }
+  }
+
+  /** Callers share one attempt and its patience, so a hung upstream holds up only the first listings. */
+  function describe(upstream: Upstream, slot: Slot): Promise<unknown> {
+    slot.describing ??= Promise.race([
+      learn(upstream, slot).then(() => (slot.describing = undefined)),
+      sleep(PATIENCE_MS, undefined, { ref: false }),
+    ]);
+    return slot.describing;
+  }
+
+  return {
+    async offer(upstream, cached) {
+      const slot = slotOf(upstream);
+      if (!cached) await describe(upstream, slot);
+      return slot.offer;
+    },
+
+    async call(upstream, tool, given, signal) {
+      const attempt = async () =>
+        (await unlessAborted(connected(upstream, slotOf(upstream)), signal)).call(tool, given, signal);
+      const result = (await attempt()) ?? (await attempt());
+      if (result) return result;
+      throw unavailable(`the upstream of ${quote(upstream.resource)} answered with HTTP 404`);
+    },
+
+    async close() {
+      closed = true;
+      for (const link of links) link.close();
+      await Promise.all(Array.from(links, (link) => link.closed));
+    },
+  };
+}

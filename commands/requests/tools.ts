@@ -1,0 +1,91 @@
+// The gateway to other MCP servers.
+import { boolean, described, nullable, object, string, struct, type TypeOf } from "../../domain/codec.js";
+import { limits } from "../../domain/limits.js";
+import { pick } from "../../domain/matcher.js";
+import { Name } from "../../domain/name.js";
+import { AmbitError } from "../../domain/refusal.js";
+import { quote } from "../../domain/suggestion.js";
+import { operationsIn } from "../../projections/permission-rows.js";
+import { accessTo, resourcesOf } from "../../projections/permissions.js";
+import type { Resource } from "../../projections/policy.js";
+import type { State } from "../../projections/state.js";
+import { operation } from "../operation.js";
+import { pageArgs, pageOf, pageOfList } from "../page.js";
+import type { QueryPorts } from "../ports.js";
+import { query } from "../request.js";
+import { type Offer, ToolDefinition } from "../targets.js";
+
+/** Room in a reply for its job, apart from the job's attributes. */
+const JOB_BYTES = 4096;
+
+const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+
+export const toolCall = operation({
+  name: "tool.call",
+  description: "Call a tool of the MCP server behind a resource",
+  provider: "mcp",
+  required: { resource: described(Name, "The resource's name"), tool: described(Name, "The tool's own name") },
+  optional: { arguments: described(object, "The tool's arguments, which patterns are tested on") },
+  output: { result: described(object, "The tool's result as MCP has it: content, structuredContent and isError") },
+  example: { resource: "files", tool: "read_text_file", arguments: { path: "reports/q3.txt" } },
+  uses: ({ resource, tool, arguments: attributes = {} }) => [{ resource, operation: tool, attributes }],
+  seconds: () => limits.waitSeconds,
+  async perform({ tool, arguments: given = {} }, { targets, places: [place], signal }) {
+    const result = await targets.upstreams.call(place, tool, given, signal);
+    const bytes = sizeOf(result);
+    if (bytes + sizeOf(pick(given, place.options.paths ?? [])) + JOB_BYTES > limits.messageBytes) {
+      const message = `${quote(tool)} ran, but its result of ${bytes} bytes does not fit in a message of ${limits.messageBytes / 1024} KiB`;
+      throw new AmbitError({ code: "too_large", message, hint: "ask the tool for less at a time" });
+    }
+    return { output: { result }, summary: { bytes }, failed: result.isError === true };
+  },
+});
+
+const ToolReply = struct({
+  resource: Name,
+  tool: Name,
+  definition: described(nullable(ToolDefinition), "What the upstream says of the tool"),
+  problem: described(nullable(string), "Why there is no definition"),
+});
+
+async function offerOf(state: State, { name, identity }: Resource, cached: boolean, ports: QueryPorts): Promise<Offer> {
+  const file = ports.workspace.current();
+  const options = file?.resources.get(name);
+  const agrees =
+    file?.policy.location === state.policy.source?.location &&
+    file?.policy.resources.some((resource) => resource.identity === identity);
+  if (!ports.targets || !options || !agrees) {
+    return { problem: `this process's workspace file does not describe ${quote(name)} as the log does` };
+  }
+  return ports.targets.upstreams.offer({ resource: name, options }, cached);
+}
+
+function toolReply(resource: string, tool: string, offer: Offer): TypeOf<typeof ToolReply> {
+  const without = (problem: string) => ({ resource, tool, definition: null, problem });
+  if ("problem" in offer) return without(offer.problem);
+  const definition = offer.tools.get(tool);
+  if (!definition) return without("the upstream has no tool of this name");
+  if (sizeOf(definition) > limits.pageBytes) return without("its definition does not fit in a message");
+  return { resource, tool, definition, problem: null };
+}
+
+export const toolList = query({
+  name: "tool.list",
+  description: "List the tools of MCP servers that you may use",
+  callers: "holders",
+  optional: { cached: described(boolean, "Give only the definitions at hand, and contact no upstream"), ...pageArgs },
+  result: pageOf(ToolReply),
+  example: {},
+  timeless: true,
+  async answer(state, { caller, args }, ports) {
+    const listing = resourcesOf(state, caller)
+      .filter(({ provider }) => provider === "mcp")
+      .map(async (resource) => {
+        const usable = operationsIn(accessTo(state, caller, resource).use);
+        if (usable.length === 0) return [];
+        const offer = await offerOf(state, resource, args.cached === true, ports);
+        return usable.map((tool) => toolReply(resource.name, tool, offer));
+      });
+    return pageOfList("tool.list", args, (await Promise.all(listing)).flat());
+  },
+});
