@@ -152,6 +152,13 @@ export function buildProgram(): Command {
     );
   verb(
     program,
+    "mcp",
+    "Serve MCP on standard input and output, as the bound scope",
+    "mcp --scope-token-file reader.token",
+    () => import("./verbs/mcp.js"),
+  );
+  verb(
+    program,
     "demo",
     "Watch a lead agent and two subagents in a scratch workspace",
     "demo",

@@ -8,6 +8,7 @@ import { embeddedTransport } from "../../client/transport.js";
 import { withoutCredentials } from "../../credentials.js";
 import { operationRoutes } from "../../http/operations.js";
 import { type HttpServer, serveHttp } from "../../http/server.js";
+import { mcpEndpoint } from "../../mcp/endpoint.js";
 import { createMetrics } from "../../metrics.js";
 import type { NatsService } from "../../nats/service.js";
 import { ensureOperatorToken, operatorTokenFile } from "../../operator-token.js";
@@ -73,6 +74,7 @@ async function serve(options: ServeOptions, log: ServerLog): Promise<void> {
   };
   const workspace: OpenWorkspace = await openLocally(options, { monitor, warn: log.warn });
   const { engine, file } = workspace;
+  const mcp = mcpEndpoint(engine);
   let http: HttpServer | undefined;
   let nats: NatsService | undefined;
   let following: Subscription | undefined;
@@ -89,7 +91,12 @@ async function serve(options: ServeOptions, log: ServerLog): Promise<void> {
   }
 
   try {
-    http = await serveHttp(engine, options.host, options.port, new Map(operationRoutes(ready, metrics.registry)));
+    http = await serveHttp(
+      engine,
+      options.host,
+      options.port,
+      new Map([...operationRoutes(ready, metrics.registry), ...mcp.routes]),
+    );
     const hasToken = await ensureOperatorToken(workspace);
     following = follow(workspace, log, stop);
     if (options.nats !== undefined) {
@@ -104,7 +111,7 @@ async function serve(options: ServeOptions, log: ServerLog): Promise<void> {
   } finally {
     following?.unsubscribe();
     engine.stopWaiting();
-    await Promise.all([http?.close(), nats?.close()]);
+    await Promise.all([http?.close(), nats?.close(), mcp.close()]);
     await engine.close();
   }
 }

@@ -1,0 +1,106 @@
+// One MCP connection, bound to one caller. It holds no rule: every tool is a request to the engine.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { exhaustMap, type Observable, type Subscription, startWith } from "rxjs";
+import type { Arguments } from "../../commands/request.js";
+import { sha256 } from "../../domain/digest.js";
+import { AmbitError, httpStatus, refusalOf } from "../../domain/refusal.js";
+import { quote, suggest } from "../../domain/suggestion.js";
+import type { Caller } from "../client/client.js";
+import { version } from "../version.js";
+import { gatewayTools } from "./gateway.js";
+import { builtInTools, type OfferedTool } from "./tools.js";
+
+const INSTRUCTIONS =
+  "Ambit limits what you may do, and records it. inspect_access shows your resources, conditions and budgets. " +
+  "A refusal has a code, a message and often a hint. Only lock_conflict and unavailable are worth trying again " +
+  "unchanged. After revoked, expired or invalidated your access has ended: stop, and say so.";
+
+export interface Connection {
+  /** Resolves when the caller's credential is found to have ended, and the client has been told. */
+  readonly shutOut: Promise<void>;
+  readonly closed: Promise<void>;
+  /** Answers the requests under way first. */
+  close(): Promise<void>;
+}
+
+const definitionsOf = (tools: ReadonlyMap<string, OfferedTool>) =>
+  Array.from(tools.values(), (tool) => tool.definition);
+
+export async function serveMcp(transport: Transport, call: Caller, cues: Observable<unknown>): Promise<Connection> {
+  const capabilities = { tools: { listChanged: true } };
+  const server = new Server({ name: "ambit", version }, { capabilities, instructions: INSTRUCTIONS });
+  /** A name stays after its tool is withdrawn, so that a late call is refused by the engine, and recorded. */
+  const known = new Map(builtInTools);
+  const underWay = new Set<Promise<unknown>>();
+  let told: string | undefined;
+  let ended = false;
+  let shut = () => {};
+  let watching: Subscription | undefined;
+
+  function tracked<A>(work: Promise<A>): Promise<A> {
+    underWay.add(work);
+    return work.finally(() => underWay.delete(work));
+  }
+
+  /** A closed credential has no gateway tools. It keeps Ambit's own, whose refusals say what happened. */
+  const present = (cached: boolean) =>
+    gatewayTools(call, cached).catch((error) => {
+      if (httpStatus[refusalOf(error).code] !== 401) throw error;
+      ended = true;
+      return new Map<string, OfferedTool>();
+    });
+
+  const fingerprint = (tools: ReadonlyMap<string, OfferedTool>) => sha256(JSON.stringify(definitionsOf(tools)));
+
+  async function list() {
+    const tools = await present(false);
+    for (const [name, tool] of tools) known.set(name, tool);
+    told = fingerprint(tools);
+    return { tools: [...definitionsOf(builtInTools), ...definitionsOf(tools)] };
+  }
+
+  async function lookForChange(): Promise<void> {
+    const [now, before] = [fingerprint(await present(true)), told];
+    told = now;
+    if (before !== undefined && before !== now) await server.sendToolListChanged();
+    if (ended) shut();
+  }
+
+  async function run(name: string, given: Arguments): Promise<CallToolResult> {
+    try {
+      const tool = known.get(name) ?? (await gatewayTools(call, true)).get(name);
+      if (!tool) {
+        const message = `you are offered no tool named ${quote(name)}`;
+        throw new AmbitError({ code: "not_permitted", message, hint: suggest(name, [...known.keys()]) });
+      }
+      known.set(name, tool);
+      return await tool.run(call, given);
+    } catch (error) {
+      // Not as structuredContent too, which clients hold against an upstream tool's output schema.
+      return { content: [{ type: "text", text: JSON.stringify({ error: refusalOf(error) }) }], isError: true };
+    }
+  }
+
+  server.setRequestHandler(ListToolsRequestSchema, () => tracked(list()));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }) => tracked(run(params.name, params.arguments ?? {})));
+  server.oninitialized = () => {
+    // An outage is no change, and the next cue tries again.
+    const look = () => lookForChange().catch(() => {});
+    if (server.transport) watching ??= cues.pipe(startWith(0), exhaustMap(look)).subscribe();
+  };
+  const closed = new Promise<void>((resolve) => (server.onclose = resolve)).then(() => watching?.unsubscribe());
+  const shutOut = new Promise<void>((resolve) => (shut = resolve));
+  await server.connect(transport);
+  return {
+    shutOut,
+    closed,
+    async close() {
+      // The SDK starts a handler, and sends its answer, a few ticks apart from it.
+      for (await nextTurn(); underWay.size > 0; await nextTurn()) await Promise.allSettled(underWay);
+      await server.close();
+    },
+  };
+}

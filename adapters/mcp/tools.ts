@@ -1,0 +1,235 @@
+// Ambit's own tools. Each is a request of the catalogue, under a name and a description meant for a model.
+import type { CallToolResult, Tool, ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
+import type { Arguments, Request } from "../../commands/request.js";
+import { anything, codec, described, struct } from "../../domain/codec.js";
+import { decode } from "../../domain/fault.js";
+import { ScopeId } from "../../domain/name.js";
+import { AmbitError, orThrow, refusalOf } from "../../domain/refusal.js";
+import { requests } from "../../replay/catalogue.js";
+import type { Caller, RequestName } from "../client/client.js";
+
+export interface OfferedTool {
+  readonly definition: Tool;
+  /** Rejects with the refusal. */
+  run(call: Caller, given: Arguments): Promise<CallToolResult>;
+}
+
+const READS = { readOnlyHint: true, openWorldHint: false };
+const ADDS = { readOnlyHint: false, destructiveHint: false, openWorldHint: false };
+const DESTROYS = { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false };
+const RUNS = { readOnlyHint: false, destructiveHint: true, openWorldHint: true };
+
+/** Rehearsals and the past are for operators. */
+const WITHHELD = ["dry_run", "at"];
+
+interface Extras {
+  /** Its `id` is a scope's, and is called `identity`. */
+  readonly identity?: true;
+  /** Arguments that the model is not offered. It could not keep up a transfer in parts, for one. */
+  readonly fixed?: Arguments;
+}
+
+/** The engine checks the values. This only refuses what the tool does not offer. */
+function argumentsOf(
+  { args: { schema } }: Request,
+  { readOnlyHint }: ToolAnnotations,
+  { identity, fixed = {} }: Extras,
+) {
+  // The retry of a read would come back without its data.
+  const withheld = [...WITHHELD, ...Object.keys(fixed), ...(readOnlyHint ? ["idempotency_key"] : [])];
+  const fields = Object.entries(schema.properties ?? {}).filter(([name]) => !withheld.includes(name));
+  const those = (required: boolean) =>
+    Object.fromEntries(
+      fields
+        .filter(([name]) => schema.required?.includes(name) === required)
+        .map(([name, field]) =>
+          identity && name === "id"
+            ? ["identity", described(ScopeId, "The scope's id, such as scope_4f9k2m; not its token")]
+            : [name, codec(field, anything.validate)],
+        ),
+    );
+  return struct(those(true), those(false));
+}
+
+function tool(
+  name: string,
+  requestName: RequestName,
+  annotations: ToolAnnotations,
+  description: string,
+  extras: Extras = {},
+): [string, OfferedTool] {
+  const request = requests.get(requestName) as Request;
+  const args = argumentsOf(request, annotations, extras);
+  async function run(call: Caller, given: Arguments): Promise<CallToolResult> {
+    const { identity, ...rest } = orThrow(decode(args, given)) as Arguments;
+    const sent = { ...rest, ...(extras.identity && { id: identity }), ...extras.fixed };
+    const result = await call<Arguments>(requestName, sent).catch((error) => {
+      const refusal = refusalOf(error);
+      throw extras.identity && refusal.field === "id" ? new AmbitError({ ...refusal, field: "identity" }) : error;
+    });
+    const failed = result.exit_code !== undefined && result.exit_code !== 0;
+    return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: result, isError: failed };
+  }
+  return [
+    name,
+    { definition: { name, description, annotations, inputSchema: args.schema as Tool["inputSchema"] }, run },
+  ];
+}
+
+export const builtInTools: ReadonlyMap<string, OfferedTool> = new Map([
+  tool(
+    "inspect_access",
+    "access.inspect",
+    READS,
+    "Show what you may use and delegate on each resource, under which conditions, and what is left of your budgets. Call this first, and after a refusal.",
+  ),
+  tool("list_resources", "resource.list", READS, "List the resources that you can see, with your operations on each."),
+  tool(
+    "check_access",
+    "check",
+    READS,
+    "Ask whether one operation would be allowed now, without doing it or spending anything.",
+  ),
+  tool(
+    "create_scope",
+    "scope.create",
+    ADDS,
+    "Give a subagent part of what you may delegate. Grant only what its task needs. The token is returned once: start the subagent's own connection with it. Your connection keeps its access.",
+  ),
+  tool("list_scopes", "scope.list", READS, "List your own scope and those issued below it."),
+  tool(
+    "inspect_scope",
+    "scope.inspect",
+    READS,
+    "Show a scope's grants as they were issued, its expiry and its status.",
+    { identity: true },
+  ),
+  tool(
+    "revoke_scope",
+    "scope.revoke",
+    DESTROYS,
+    "Close a scope and all below it, for good. Do this when a subagent is done. Revoking your own ends your access.",
+    { identity: true },
+  ),
+
+  tool("list_data", "data.list", READS, "List a directory of a local resource, by default the root of your view."),
+  tool("stat_data", "data.stat", READS, "Show a path's type, size and time of last change."),
+  tool(
+    "read_data",
+    "data.read",
+    READS,
+    "Read a file of a local resource. It needs data.read and data.stat. If next_offset is not null, call again with it as offset. Ask for base64 if the file is not text.",
+    { fixed: { stat: true, stream: false } },
+  ),
+  tool(
+    "write_data",
+    "data.write",
+    DESTROYS,
+    "Replace a whole file of a local resource, or create it and its directories. The content must be under 512 KiB.",
+    { fixed: { more: false } },
+  ),
+  tool(
+    "delete_data",
+    "data.delete",
+    DESTROYS,
+    "Delete a file or a link, or with recursive a directory and all that it holds.",
+  ),
+  tool(
+    "copy",
+    "data.copy",
+    DESTROYS,
+    "Copy a file or a tree of any size, replacing the destination. It needs data.read on the source and data.write on the destination.",
+  ),
+  tool(
+    "execute",
+    "compute.exec",
+    RUNS,
+    "Run a program in a local resource's root, and get its exit code and output. No shell reads argv. For more than 25 s of work set background, then use read_job_logs and inspect_job.",
+  ),
+
+  tool(
+    "list_jobs",
+    "job.list",
+    READS,
+    "List your jobs and those of the scopes below you. Those with the status admitted are still running.",
+  ),
+  tool("inspect_job", "job.inspect", READS, "Show a job's status and, once it has ended, its result."),
+  tool(
+    "read_job_logs",
+    "job.logs",
+    READS,
+    "Read what a program started by execute has printed. If next_offset is not null, call again with it as offset.",
+  ),
+  tool(
+    "cancel_job",
+    "job.cancel",
+    DESTROYS,
+    "Ask for a running job to be stopped. inspect_job shows when it has ended.",
+  ),
+  tool(
+    "admit_job",
+    "job.admit",
+    ADDS,
+    "Get permission for work that you carry out yourself, outside these tools. Start only if this succeeds, and call settle_job afterwards.",
+  ),
+  tool(
+    "settle_job",
+    "job.settle",
+    ADDS,
+    "Record how a job from admit_job ended, which frees its locks. The result stays in the audit log, so put no secret in it.",
+  ),
+
+  tool(
+    "acquire_lock",
+    "lock.acquire",
+    ADDS,
+    "Keep others off some paths across several calls. Pass the returned token as lock_token in those calls, and call release_lock afterwards. A single call needs no lock.",
+  ),
+  tool("renew_lock", "lock.renew", ADDS, "Extend a lock of yours before its lease runs out."),
+  tool("release_lock", "lock.release", ADDS, "End a lock of yours, so that others can go on."),
+  tool(
+    "list_locks",
+    "lock.list",
+    READS,
+    "List the locks and running jobs that hold claims, as far as you may see them.",
+  ),
+
+  tool(
+    "put_record",
+    "record.put",
+    ADDS,
+    "Write a JSON record to a records resource. Name the records that it derives from as parents. It cannot be changed afterwards.",
+  ),
+  tool("get_record", "record.get", READS, "Read one record by its id."),
+  tool(
+    "query_records",
+    "record.query",
+    READS,
+    'List the records that you may read, oldest first. match tests the body, as in {"team": "legal", "pages": {"$lt": 10}}.',
+  ),
+  tool(
+    "trace_record",
+    "record.lineage",
+    READS,
+    "List the records that a record derives from, and where its labels came from.",
+  ),
+  tool(
+    "take_record",
+    "record.take",
+    ADDS,
+    "Lease the oldest waiting record to work on it; record is null if there is none. Call ack_record or nack_record before the lease runs out.",
+  ),
+  tool(
+    "ack_record",
+    "record.ack",
+    ADDS,
+    "Finish a record that you took, and write any result as a new record in the same step.",
+  ),
+  tool(
+    "nack_record",
+    "record.nack",
+    ADDS,
+    "Give back a record that you took, for another attempt. After five it is set aside.",
+  ),
+  tool("renew_record", "record.renew", ADDS, "Extend the lease on a record that you took."),
+]);

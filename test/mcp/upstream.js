@@ -1,0 +1,42 @@
+// An MCP server that misbehaves on request. As a program it speaks over standard input and output.
+import { appendFileSync } from "node:fs";
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+
+const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
+
+export function upstream(heard) {
+  const server = new Server({ name: "upstream", version: "1" }, { capabilities: { tools: { listChanged: true } } });
+  let edition = "first";
+  const tools = {
+    echo: (args) => text(JSON.stringify(args)),
+    environment: () => text(JSON.stringify(process.env)),
+    pid: () => text(process.pid),
+    large: ({ bytes }) => text("x".repeat(bytes)),
+    complain: () => ({ ...text("private complaint"), isError: true }),
+    raise: () => Promise.reject(new Error("private exception")),
+    wait: () => new Promise(() => {}),
+    freeze: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30_000),
+    die: () => process.exit(1),
+    async revise() {
+      edition = "second";
+      await server.sendToolListChanged();
+      return text("revised");
+    },
+  };
+  // One tool a page, so that every listing has to follow cursors.
+  server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
+    const [names, index] = [Object.keys(tools), Number(params?.cursor ?? 0)];
+    const tool = { name: names[index], description: `The ${edition} edition.`, inputSchema: { type: "object" } };
+    return { tools: [tool], nextCursor: index + 1 < names.length ? String(index + 1) : undefined };
+  });
+  server.setRequestHandler(CallToolRequestSchema, ({ params: { name, arguments: args } }) => {
+    heard(name);
+    return tools[name]?.(args) ?? text(`${process.argv[2]} ran ${name}`);
+  });
+  return server;
+}
+
+if (process.argv[1] === import.meta.filename)
+  await upstream((name) => appendFileSync("calls.txt", `${name}\n`)).connect(new StdioServerTransport());
