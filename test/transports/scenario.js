@@ -6,6 +6,7 @@ import { audit } from "./scenario-audit.js";
 import { principals } from "./scenario-principals.js";
 import { records } from "./scenario-records.js";
 import { scopes } from "./scenario-scopes.js";
+import { tools } from "./scenario-tools.js";
 import { work } from "./scenario-work.js";
 
 /** The workspace that the scenario starts from. */
@@ -36,7 +37,7 @@ export async function runScenario({ as, token: operator, write, directory }) {
   }
   const ok = (...call) => step("ok", ...call);
 
-  for (const part of [scopes, principals, records, work, audit])
+  for (const part of [scopes, principals, records, work, tools, audit])
     await part({ ok, step, operator, config, write, directory });
   await ok(operator, "event.list", { limit: 1000 });
   return steps;
