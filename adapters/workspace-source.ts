@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import * as E from "fp-ts/lib/Either.js";
 import type { LoadedWorkspace, WorkspaceSource } from "../commands/ports.js";
 import { digest } from "../domain/digest.js";
+import { samePolicy } from "../domain/policy.js";
 import { refuse } from "../domain/refusal.js";
 import type { Workspace } from "../domain/workspace.js";
 import { EMBEDDED_LOG } from "../domain/workspace.js";
@@ -30,8 +31,8 @@ export function sourceOf(given: string, opened: WorkspaceFile, log: string): Wor
     preview: (text) => E.map(loaded)(readWorkspaceFile(path, text)),
     reload: () =>
       E.flatMap(readWorkspaceFile(path), (file) => {
-        const fixed = { workspace: "name", state: "stateDirectory", log: "log" } as const;
-        const [key] = Object.entries(fixed).find(([, field]) => file[field] !== opened[field]) ?? [];
+        const fixed = { workspace: "name", state: "stateDirectory", log: "log", payloads: "payloads" } as const;
+        const [key] = Object.entries(fixed).find(([, field]) => !samePolicy(file[field], opened[field])) ?? [];
         if (key) return refuse("invalid_request", `${path}: ${key} has changed, which needs a restart`);
         current = loaded(file);
         return E.right(current);

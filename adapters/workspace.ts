@@ -11,15 +11,19 @@ import { EMBEDDED_LOG } from "../domain/workspace.js";
 import { requests } from "../replay/catalogue.js";
 import { Replayer } from "../replay/history.js";
 import { resultOf } from "./client/transport.js";
+import { jobOutputs } from "./local/outputs.js";
+import { masterKeyFile, openPayloads } from "./payloads/open.js";
 import { signingKeyAt } from "./signing-key.js";
 import { logAddress, openLog } from "./stores/open.js";
-import { targetsOf } from "./targets.js";
+import { outputDirectory, targetsOf } from "./targets.js";
 import { readWorkspaceFile, type WorkspaceFile } from "./workspace-file.js";
 import { sourceOf } from "./workspace-source.js";
 
 export interface OpenOptions {
   /** Overrides the file's `log`. */
   readonly log?: string | undefined;
+  /** Overrides its `payloads.store`. */
+  readonly payloads?: string | undefined;
   /** False leaves a changed file unapplied, for a caller that is about to apply it. */
   readonly apply?: boolean;
   /** The file of the key that signs checkpoints. */
@@ -74,11 +78,21 @@ export async function openEngine(path: string, options: OpenOptions = {}): Promi
   const source = sourceOf(path, file, address);
   const log = await openLog(file, address);
   const signingKey = () => signingKeyAt(options.signingKey ?? signingKeyFile(file));
-  const targets = targetsOf(file, [path, options.signingKey ?? path]);
-  const engine = await Engine.open(
-    { log, history: new Replayer(log, clock), workspace: source, clock, signingKey, targets, warn, monitor },
-    requests,
-  );
+  const ports: Ports = {
+    log,
+    history: new Replayer(log, clock),
+    workspace: source,
+    targets: targetsOf(file, [path, options.signingKey ?? path, masterKeyFile(file)]),
+    payloads: openPayloads(file, address, options.payloads),
+    outputs: jobOutputs(outputDirectory(file)),
+    verifyIdToken: async (token, provider) =>
+      (await import("./sso/id-token.js")).verifyIdToken(token, provider, clock()),
+    clock,
+    signingKey,
+    warn,
+    monitor,
+  };
+  const engine = await Engine.open(ports, requests);
   const differs = () => !samePolicy(engine.state.policy.source, source.current()?.policy);
   const workspace = { engine, file, source, shared, differs };
   try {

@@ -2,10 +2,13 @@
 
 import * as E from "fp-ts/lib/Either.js";
 import { SYSTEM } from "../domain/name.js";
+import { samePolicy } from "../domain/policy.js";
 import type { Power } from "../domain/power.js";
 import { type Outcome, refuse } from "../domain/refusal.js";
+import type { Oidc, SignIn } from "../domain/sign-in.js";
 import { hashToken } from "../domain/token.js";
 import { operatorTokenHash } from "../projections/credentials.js";
+import { principalFor } from "../projections/identities.js";
 import type { Holder } from "../projections/permissions.js";
 import { powersOf } from "../projections/permissions.js";
 import { isRevoked, principalOf } from "../projections/principals.js";
@@ -16,15 +19,18 @@ import type { State } from "../projections/state.js";
 export const LOG_ACCESS = Symbol("access to the log");
 /** The same authority, for what Ambit does without being asked. */
 export const AMBIT_ITSELF = Symbol("Ambit itself");
-export type Credential = string | typeof LOG_ACCESS | typeof AMBIT_ITSELF;
+/** A verified id_token. Only the engine makes one. */
+type Vouched = SignIn & { readonly provider: Oidc };
+export type Credential = string | typeof LOG_ACCESS | typeof AMBIT_ITSELF | Vouched;
 
 export type Caller =
   { readonly kind: "operator"; readonly name: string; readonly local: boolean } | Extract<Holder, { kind: "scope" }>;
 
-/** Whoever has a definition token. It holds nothing, and can only mint runs. */
+/** Whoever has a definition token, or has signed in. It holds nothing, and can only mint runs. */
 export interface Definition {
   readonly kind: "definition";
   readonly name: string;
+  readonly signIn?: SignIn;
 }
 
 export type Identity = Caller | Definition;
@@ -41,12 +47,22 @@ export const runPrincipal = (who: Identity): string | null =>
 export const keyOwner = (who: Identity): string =>
   who.kind === "scope" ? (runPrincipal(who) ?? who.scope.id) : `${who.kind} ${who.name}`;
 
+export function signedIn(state: State, { identity, vouched_at, provider }: Vouched): Outcome<Definition> {
+  if (!samePolicy(provider, state.policy.source?.oidc))
+    return refuse("invalid_token", "this provider is no longer trusted");
+  const name = principalFor(state, identity);
+  if (name === undefined) return refuse("revoked", "this identity is banned");
+  if (state.policy.operators.includes(name)) return refuse("invalid_token", "a sign-in cannot be an operator");
+  return E.right({ kind: "definition", name, signIn: { identity, vouched_at } });
+}
+
 /** Whose token this is. One that is closed or revoked is still identified; `admit` decides what it can do. */
 export function identify(state: State, credential: Credential): Outcome<Identity> {
   if (typeof credential === "symbol") {
     const name = credential === LOG_ACCESS ? state.policy.operators[0] : undefined;
     return E.right({ kind: "operator", name: name ?? SYSTEM, local: true });
   }
+  if (typeof credential === "object") return signedIn(state, credential);
   if (!credential) return refuse("invalid_token", "no token was given", { hint: "send Authorization: Bearer TOKEN" });
   const hash = hashToken(credential);
   const holder = state.credentials.get(hash);
@@ -65,12 +81,14 @@ const withPower = (power: Power) => `an operator, or a run with the ${power} pow
 export const callerRules = {
   holders: "an operator or an active scope",
   settlers: "an operator or a scope, even a closed one",
-  definitions: "a definition token",
+  definitions: "a definition token, or an id_token",
   operators: "an operator",
   local: "an operator who opens the log directly",
   observe: withPower("observe"),
   remediate: withPower("remediate"),
   declassify: withPower("declassify"),
+  purge: withPower("purge"),
+  sweep: withPower("sweep"),
 } as const;
 export type Callers = keyof typeof callerRules;
 

@@ -3,8 +3,10 @@ import { agentDefine, agentRevoke, powerGrant, powerRevoke } from "./requests/ag
 import { computeExec, jobLogs } from "./requests/compute.js";
 import { configApply } from "./requests/config.js";
 import { dataContinue, dataCopy, dataDelete, dataList, dataRead, dataStat, dataWrite } from "./requests/data.js";
+import { recordPurge, sweep } from "./requests/erasure.js";
 import { eventList } from "./requests/events.js";
 import { grantList, grantPut, grantRetire } from "./requests/grants.js";
+import { identityBan, identityForget, identityList, identityMap } from "./requests/identities.js";
 import { jobAdmit, jobCancel, jobInspect, jobList, jobSettle } from "./requests/jobs.js";
 import { recordAck, recordNack, recordRenew, recordTake } from "./requests/leases.js";
 import { lockAcquire, lockForce, lockList, lockRelease, lockRenew } from "./requests/locks.js";
@@ -70,6 +72,12 @@ export const liveRequests = [
   recordRequeue,
   recordDeadletter,
   recordDeliveries,
+  recordPurge,
+  sweep,
+  identityMap,
+  identityBan,
+  identityForget,
+  identityList,
   configApply,
   eventList,
   operatorIssue,

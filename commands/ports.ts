@@ -4,9 +4,11 @@ import type { Observable } from "rxjs";
 import type { Entry, Head } from "../domain/chain.js";
 import type { Instant } from "../domain/instant.js";
 import type { JobId, Position } from "../domain/name.js";
+import type { PayloadId } from "../domain/payload.js";
 import type { Point } from "../domain/point.js";
 import type { Policy } from "../domain/policy.js";
 import type { Outcome } from "../domain/refusal.js";
+import type { Oidc, SignIn } from "../domain/sign-in.js";
 import type { ResourceOptions } from "../domain/workspace.js";
 import type { State } from "../projections/state.js";
 import type { Targets } from "./targets.js";
@@ -57,7 +59,26 @@ export interface History {
   stateAt(moment: Moment): Promise<State>;
 }
 
+/** Payloads, each sealed under a key of its own. */
+export interface Payloads {
+  /** Resolves once it is durable. */
+  seal(id: PayloadId, bytes: Buffer): Promise<void>;
+  /** Undefined if its key is gone. */
+  open(id: PayloadId): Promise<Buffer | undefined>;
+  /** Overwrites its key. It succeeds if that is gone already. */
+  destroy(id: PayloadId): Promise<void>;
+  list(): AsyncIterable<PayloadId>;
+  close(): Promise<void>;
+}
+
+/** What this node keeps of the programs that it has run. */
+export interface JobOutputs {
+  list(): Promise<JobId[]>;
+  remove(job: JobId): Promise<void>;
+}
+
 export interface QueryPorts {
+  readonly payloads?: Payloads;
   readonly log: LogReader;
   readonly history: History;
   readonly workspace: WorkspaceSource;
@@ -84,6 +105,10 @@ export interface Monitor {
 
 export interface Ports extends QueryPorts {
   readonly monitor?: Monitor | undefined;
+  readonly payloads: Payloads;
+  readonly outputs: JobOutputs;
+  /** Rejects with `invalid_token` unless the provider vouches for the id_token. */
+  verifyIdToken(token: string, provider: Oidc): Promise<SignIn>;
   readonly log: EventLog;
   /** Tells the operator of trouble that no caller is waiting to hear about. */
   readonly warn: (message: string) => void;

@@ -1,7 +1,18 @@
 // Rows of the state as replies show them.
 
 import { Budgets, Cost, costOf } from "../domain/budget.js";
-import { anything, boolean, integer, list, nullable, object, string, struct, type TypeOf } from "../domain/codec.js";
+import {
+  anything,
+  boolean,
+  integer,
+  list,
+  nullable,
+  object,
+  oneOf,
+  string,
+  struct,
+  type TypeOf,
+} from "../domain/codec.js";
 import { Stamp } from "../domain/event.js";
 import { slotFields, TaskGrant, termFields } from "../domain/grant.js";
 import { Instant } from "../domain/instant.js";
@@ -133,8 +144,9 @@ const recordFields = {
   labels: Labels,
   created_at: Instant,
 };
-export const RecordReply = struct({ ...recordFields, body: object }, { declassified_by: string });
-export const SuccessorReply = struct(recordFields, { body: object, declassified_by: string });
+const recordMayHave = { declassified_by: string, payload_status: oneOf(["sealed", "purged"], "a payload's status") };
+export const RecordReply = struct({ ...recordFields, body: object }, recordMayHave);
+export const SuccessorReply = struct(recordFields, { body: object, ...recordMayHave });
 
 export const recordReply = (record: StoredRecord): TypeOf<typeof RecordReply> => ({
   id: record.id,
@@ -145,6 +157,7 @@ export const recordReply = (record: StoredRecord): TypeOf<typeof RecordReply> =>
   labels: record.labels,
   created_at: record.createdAt,
   declassified_by: record.declassifiedBy ?? undefined,
+  payload_status: record.payload ? (record.payload.purged ? "purged" : "sealed") : undefined,
 });
 
 export const DeliveryReply = struct({

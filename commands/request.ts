@@ -4,6 +4,7 @@ import { boolean, type Codec, described, type Fields, type Struct, struct } from
 import type { Draft, Event } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
 import { Name, Position } from "../domain/name.js";
+import type { PayloadId } from "../domain/payload.js";
 import { Point } from "../domain/point.js";
 import type { Outcome } from "../domain/refusal.js";
 import type { TokenKind } from "../domain/token.js";
@@ -25,6 +26,8 @@ export interface Command<Args, Who = Caller> extends Asked<Args, Who> {
   /** For a request that `mints` them. */
   readonly id: string;
   readonly tokenHash: string;
+  /** The payload that has been stored for it. */
+  readonly staged?: PayloadId | undefined;
 }
 
 type None = Record<never, never>;
@@ -39,7 +42,21 @@ interface Declaration<N extends string, R extends Fields, O extends Fields, Resu
   readonly example: Readonly<Record<string, unknown>>;
 }
 
+/** A command on its way, for one that also has work to do outside the log. */
+export interface Passage<Args> {
+  readonly args: Args;
+  readonly ports: Ports;
+  /** The committed state, which moves on. */
+  readonly state: State;
+  now(): Instant;
+  /** Whether it would pass. Nothing is recorded. */
+  passes(staged?: PayloadId): Promise<boolean>;
+  /** Decides and commits it, or rehearses a dry run. It rejects if the outcome is unknown. */
+  commit(staged?: PayloadId): Promise<Outcome<Arguments>>;
+}
+
 export interface Deciding<Args, Input, Result, Who> {
+  around?(passage: Passage<Args & { readonly dry_run?: boolean }>): Promise<Outcome<Arguments>>;
   readonly mints?: { readonly id?: string; readonly token?: TokenKind };
   /**
    * Its result can show a record that only its event would unlock, so its dry run is for observers. A retry shows
@@ -102,8 +119,9 @@ export function command<
   O extends Fields = None,
   Input = Struct<R, O>,
   const C extends Callers = Callers,
+  Extra extends Fields = None,
 >(
-  declared: Declaration<N, R, O, Result> & { readonly callers: C } & Deciding<
+  declared: Declaration<N, R, O, Result> & { readonly callers: C; readonly resultMayHave?: Extra } & Deciding<
       NoInfer<Struct<R, O>>,
       Input,
       NoInfer<Struct<Result, None>>,
@@ -114,12 +132,12 @@ export function command<
     ...declared,
     kind: "command",
     args: struct(declared.required ?? {}, { ...declared.optional, ...commandArgs }),
-    result: struct({ ...declared.result, position, ...commandResult }, dryRunResult),
+    result: struct({ ...declared.result, position, ...commandResult }, { ...declared.resultMayHave, ...dryRunResult }),
   } as unknown as Typed<
     CommandRequest,
     N,
     Struct<R, O & typeof commandArgs>,
-    Struct<Result & typeof commandResult & { position: typeof position }, typeof dryRunResult>
+    Struct<Result & typeof commandResult & { position: typeof position }, Extra & typeof dryRunResult>
   >;
 }
 

@@ -9,6 +9,7 @@ import { JobId, Name, Position, Principal, Reason, RecordId, ScopeId } from "./n
 import { Policy } from "./policy.js";
 import { Powers } from "./power.js";
 import { Written } from "./record.js";
+import { IdentityId, SignIn } from "./sign-in.js";
 import { JobOutcome, ScopeKind } from "./status.js";
 import { Uses } from "./use.js";
 
@@ -28,7 +29,7 @@ export const eventData = {
       token_hash: string,
     },
     // A run has its principal. A delegated run has the leased record, and that record's caller.
-    { principal: Principal, record: RecordId, acts_for: Name, budgets: Budgets },
+    { principal: Principal, record: RecordId, acts_for: Name, budgets: Budgets, sign_in: SignIn },
   ),
   ScopeRevoked: struct({ id: ScopeId }, { reason: Reason }),
   ScopeExpired: struct({ id: ScopeId }),
@@ -65,6 +66,11 @@ export const eventData = {
   RecordRequeued: struct({ id: RecordId }, { reason: Reason }),
   RecordDeadLettered: struct({ id: RecordId }, { reason: Reason }),
   LabelDeclassified: struct({ id: RecordId, successor: RecordId, labels: Labels, reason: Reason }),
+  RecordPurged: struct({ id: RecordId, reason: Reason }),
+  /** With the records whose payloads were past their retention. */
+  Swept: struct({ expired: list(RecordId) }),
+  /** An identity is a digest of an issuer and a subject. With no principal and no ban, it is unknown again. */
+  IdentitySet: struct({ identity: IdentityId, principal: nullable(Principal), banned: boolean }),
   RequestDenied: struct({ request: Name, code: Name, message: string }),
   DenialsCounted: struct({ count: integer(1) }),
   IdempotencyKeyUsed: struct({ owner: string, key: Name, request: Name, digest: string, result: object }),

@@ -4,6 +4,7 @@ import { digest } from "./digest.js";
 import { Seconds } from "./instant.js";
 import { Name, nameSet, Principal, WorkspaceName } from "./name.js";
 import { providerNames } from "./provider.js";
+import { Oidc } from "./sign-in.js";
 
 /** The version of the log's format that this release writes, and the newest that it reads. */
 export const FORMAT = 1;
@@ -26,16 +27,19 @@ export const ResourcePolicy = struct(
 export type ResourcePolicy = TypeOf<typeof ResourcePolicy>;
 
 /** The operator's ceiling: all of the workspace file that a decision depends on. */
-export const Policy = struct({
-  format: integer(1),
-  workspace: WorkspaceName,
-  /** A digest of the file's path and the state directory, where those belong to every scope's identity. */
-  location: nullable(string),
-  operators: list(Principal, { min: 1 }),
-  resources: list(ResourcePolicy),
-  supervisors: list(struct({ principal: Principal, resource: Name, operations: list(Name) })),
-  runs: struct({ ttl_seconds: Seconds, ceiling_seconds: Seconds }),
-});
+export const Policy = struct(
+  {
+    format: integer(1),
+    workspace: WorkspaceName,
+    /** A digest of the file's path and the state directory, where those belong to every scope's identity. */
+    location: nullable(string),
+    operators: list(Principal, { min: 1 }),
+    resources: list(ResourcePolicy),
+    supervisors: list(struct({ principal: Principal, resource: Name, operations: list(Name) })),
+    runs: struct({ ttl_seconds: Seconds, ceiling_seconds: Seconds }),
+  },
+  { oidc: Oidc },
+);
 export type Policy = TypeOf<typeof Policy>;
 
 export const ResourceChange = struct({
@@ -46,7 +50,7 @@ export const ResourceChange = struct({
 });
 export type ResourceChange = TypeOf<typeof ResourceChange>;
 
-export const samePolicy = (a: unknown, b: unknown): boolean => digest(a) === digest(b);
+export const samePolicy = (a: unknown, b: unknown): boolean => digest(a ?? null) === digest(b ?? null);
 
 function changeOf(resource: string, before?: ResourcePolicy, after?: ResourcePolicy): ResourceChange[] {
   if (!before || !after) return [{ resource, change: before ? "removed" : "added", options: [] }];
@@ -68,6 +72,6 @@ export function resourceChanges(before: Policy | null, after: Policy): ResourceC
 
 /** The names of the settings that differ, resources apart. */
 export const settingChanges = (before: Policy | null, after: Policy): string[] =>
-  (Object.keys(after) as (keyof Policy)[]).filter(
+  (Object.keys({ ...after, ...before }) as (keyof Policy)[]).filter(
     (key) => before !== null && key !== "resources" && !samePolicy(before[key], after[key]),
   );

@@ -1,4 +1,5 @@
 import { type Codec, dictionary, type Fields, integer, list, matching, string, text } from "./codec.js";
+import { Seconds } from "./instant.js";
 import { limits } from "./limits.js";
 import { Name } from "./name.js";
 import type { ViewKind } from "./view.js";
@@ -44,7 +45,12 @@ export const providers = {
     required: { bucket: Text },
     optional: { prefix: text(limits.pathLength, 0), region: Text },
   },
-  records: { operations: ["put", "query", "take"], views: null, required: {}, optional: { paths: Paths } },
+  records: {
+    operations: ["put", "query", "take"],
+    views: null,
+    required: {},
+    optional: { paths: Paths, retention_seconds: Seconds },
+  },
   external: { operations: null, views: null, required: { operations: Operations }, optional: { paths: Paths } },
   mcp: {
     operations: null,

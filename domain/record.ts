@@ -2,6 +2,7 @@ import { described, list, object, oneOf, struct, type TypeOf } from "./codec.js"
 import { Labels } from "./label.js";
 import { limits } from "./limits.js";
 import { Name, RecordId } from "./name.js";
+import { PayloadId, PayloadText } from "./payload.js";
 
 export const MOST_ATTEMPTS = 5;
 export const DEFAULT_LEASE_SECONDS = 30;
@@ -14,6 +15,7 @@ export const putFields = {
   optional: {
     parents: described(list(RecordId, { max: limits.listLength }), "The records that it is derived from"),
     labels: described(Labels, "Labels besides those of its parents"),
+    payload: PayloadText,
   },
 };
 
@@ -22,7 +24,10 @@ export const Put = struct(putFields.required, putFields.optional);
 export type Put = TypeOf<typeof Put>;
 
 /** What the log holds of a write. Its author and inherited labels are derived, so a forger has no say in them. */
-export const Written = struct({ id: RecordId, resource: Name, body: object, parents: list(RecordId), labels: Labels });
+export const Written = struct(
+  { id: RecordId, resource: Name, body: object, parents: list(RecordId), labels: Labels },
+  { payload: PayloadId },
+);
 export type Written = TypeOf<typeof Written>;
 
 export const DeliveryStatus = oneOf(["available", "leased", "done", "dead"], "a status of delivery");

@@ -14,6 +14,7 @@ export const httpStatus = {
   lock_conflict: 409,
   lease_lost: 409,
   conflict: 409,
+  purged: 410,
   too_large: 413,
   budget_exceeded: 429,
   unavailable: 503,

@@ -11,6 +11,7 @@ import { limits } from "./limits.js";
 import { byText, Name, nameSet, Principal, WorkspaceName } from "./name.js";
 import { FORMAT, type Policy, type ResourcePolicy } from "./policy.js";
 import { type ProviderName, providerNames, providers } from "./provider.js";
+import { Oidc } from "./sign-in.js";
 import { quote, suggest } from "./suggestion.js";
 
 export interface ResourceOptions {
@@ -26,6 +27,7 @@ export interface Workspace {
   readonly name: string;
   readonly stateDirectory: string;
   readonly log: string;
+  readonly payloads: { readonly store?: string; readonly key_file?: string };
   readonly resources: ReadonlyMap<string, ResourceOptions>;
   readonly policy: Omit<Policy, "location">;
 }
@@ -91,6 +93,8 @@ function fileCodec(document: unknown) {
       workspace: WorkspaceName,
       state: struct({}, { directory: text(limits.pathLength) }),
       log: LogAddress,
+      payloads: struct({}, { store: PayloadStore, key_file: text(limits.pathLength) }),
+      oidc: Oidc,
       operators: list(Principal, { min: 1, max: limits.listLength }),
       permissions: ceiling,
       delegation: ceiling,
@@ -109,6 +113,12 @@ export const LogAddress = refine(text(limits.pathLength), (address, context) =>
     ? t.success(address)
     : // The value is left out of the message because a connection string can hold a password.
       fail(context, `must be ${LOG_FORMS}`),
+);
+
+const PayloadStore = refine(text(limits.pathLength), (address, context) =>
+  /^(local$|(nats|tls):\/\/.)/.test(address)
+    ? t.success(address)
+    : fail(context, 'must be "local", or an address that starts with nats:// or tls://'),
 );
 
 function identityOf(name: string, options: ResourceOptions): Pick<ResourcePolicy, "identity" | "options"> {
@@ -153,6 +163,7 @@ export function decodeWorkspace(document: unknown): E.Either<Fault[], Workspace>
     name,
     stateDirectory: file.state?.directory ?? ".ambit",
     log: file.log ?? "sqlite",
+    payloads: file.payloads ?? {},
     resources: file.resources,
     policy: {
       format: FORMAT,
@@ -161,6 +172,7 @@ export function decodeWorkspace(document: unknown): E.Either<Fault[], Workspace>
       resources: resources.sort((a, b) => byText(a.name, b.name)),
       supervisors: supervisors.sort((a, b) => byText(a.principal, b.principal) || byText(a.resource, b.resource)),
       runs: { ...DEFAULT_LIFETIME, ...file.runs },
+      oidc: file.oidc,
     },
   });
 }

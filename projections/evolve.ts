@@ -14,8 +14,10 @@ import {
 } from "./deliveries.js";
 import { requestDenied } from "./denials.js";
 import { grantExpired, grantSuperseded } from "./grants.js";
+import { identitySet } from "./identities.js";
 import { configApplied } from "./invalidation.js";
 import { jobAdmitted, jobCancelRequested, jobEnded, jobRenewed } from "./jobs.js";
+import { recordPurged, swept } from "./payloads.js";
 import { agentDefined, agentRevoked, powersChanged } from "./principals.js";
 import { idempotencyKeyUsed } from "./receipts.js";
 import { labelDeclassified, recordPut } from "./records.js";
@@ -56,6 +58,9 @@ const folds: Folds = {
   RecordRequeued: recordRequeued,
   RecordDeadLettered: recordDeadLettered,
   LabelDeclassified: labelDeclassified,
+  RecordPurged: recordPurged,
+  Swept: swept,
+  IdentitySet: identitySet,
   RequestDenied: requestDenied,
   DenialsCounted: () => {},
   IdempotencyKeyUsed: idempotencyKeyUsed,

@@ -2,8 +2,10 @@ import type { Event } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
 import type { Label } from "../domain/label.js";
 import { isPrincipal, nameSet, type Position, type RecordId, type ScopeId } from "../domain/name.js";
+import type { PayloadId } from "../domain/payload.js";
 import type { Written } from "../domain/record.js";
 import type { Delivery } from "./deliveries.js";
+import { holdPayload } from "./payloads.js";
 import { shelve } from "./record-index.js";
 import type { State } from "./state.js";
 
@@ -21,7 +23,7 @@ export interface StoredRecord {
   /** Those of its labels that its writer named. */
   readonly named: readonly Label[];
   readonly declassifiedBy: string | null;
-  /** The only part that changes. */
+  readonly payload: { readonly id: PayloadId; readonly purged: boolean } | null;
   readonly delivery: Delivery;
 }
 
@@ -33,6 +35,7 @@ export const recordAt = (state: State, position: Position): StoredRecord =>
 function store(state: State, record: StoredRecord): void {
   state.records.insert(record.id, record);
   state.recordAt.set(record.position, record.id);
+  if (record.payload) holdPayload(state, record, record.payload.id);
   shelve(state, record, "all");
   shelve(state, record, "available");
 }
@@ -50,6 +53,7 @@ export function write(state: State, written: Written, { position, at, actor }: E
     writer: writer?.id ?? null,
     labels: nameSet([...written.labels, ...written.parents.flatMap((id) => state.records.require(id).labels)]),
     named: written.labels,
+    payload: written.payload === undefined ? null : { id: written.payload, purged: false },
     declassifiedBy: null,
     delivery: UNDELIVERED,
   });

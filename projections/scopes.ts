@@ -6,6 +6,7 @@ import type { Event } from "../domain/event.js";
 import type { TaskGrant } from "../domain/grant.js";
 import type { Instant } from "../domain/instant.js";
 import { isPrincipal, type Position, type ScopeId, START } from "../domain/name.js";
+import type { SignIn } from "../domain/sign-in.js";
 import type { ScopeKind, ScopeStatus } from "../domain/status.js";
 import { narrowView, WHOLE_RESOURCE } from "../domain/view.js";
 import type { Closure } from "./closure.js";
@@ -31,6 +32,8 @@ export interface Scope {
   readonly grants: readonly TaskGrant[];
   /** For each grant, what the chain's tasks leave of it. The chain's source narrows this further when asked. */
   readonly issued: readonly Access[];
+  /** The sign-in that its authority comes from: its run's, or for a delegated run, its caller's. */
+  readonly signIn: SignIn | null;
   readonly budgets: readonly Budget[];
   /** The principals, and the task scopes with budgets, that its jobs are charged to. */
   readonly payers: readonly string[];
@@ -60,6 +63,16 @@ function authorOf(
 ): string {
   if (acts_for === undefined) return principal ?? parent?.author ?? id;
   return isPrincipal(acts_for) ? acts_for : state.scopes.require(acts_for as ScopeId).author;
+}
+
+function signInOf(
+  state: State,
+  { record, sign_in }: Event<"ScopeIssued">["data"],
+  parent: Scope | null,
+): SignIn | null {
+  if (record === undefined) return sign_in ?? parent?.signIn ?? null;
+  const { writer } = state.records.require(record);
+  return writer && state.scopes.require(writer).signIn;
 }
 
 /** A delegated run spends the caller's budgets as well as the worker's. */
@@ -95,6 +108,7 @@ export function scopeIssued(state: State, { data, position, at, actor }: Event<"
     createdAt: at,
     grants: data.grants,
     issued: data.grants.map((grant) => foldGrant(state, parent, author, grant)),
+    signIn: signInOf(state, data, parent),
     budgets: data.budgets ?? [],
     payers: payersOf(state, data, parent),
     expiresAt: data.expires_at,

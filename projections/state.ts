@@ -3,11 +3,13 @@ import type { EventType } from "../domain/event.js";
 import type { Instant } from "../domain/instant.js";
 import type { JobId, Position, ScopeId } from "../domain/name.js";
 import { byText, type RecordId } from "../domain/name.js";
+import type { PayloadId } from "../domain/payload.js";
 import type { Spending } from "./budgets.js";
 import { byStake, type Reservation, type Stake } from "./claims.js";
 import type { Credential } from "./credentials.js";
 import { byDeadline, type Deadline } from "./deadlines.js";
 import type { StandingGrant } from "./grants.js";
+import type { KnownIdentity } from "./identities.js";
 import type { Job } from "./jobs.js";
 import type { All } from "./keys.js";
 import { type AppliedPolicy, NO_POLICY } from "./policy.js";
@@ -60,6 +62,14 @@ const emptyTables = () => ({
   records: new Table<RecordId, StoredRecord>(),
   recordAt: new Table<Position, RecordId>(),
   recordValues: new Index<string, Posting>(byPosting),
+
+  /** For each resource, the records that were written with a payload that is not purged yet. */
+  sealed: new Index<string, Position>(byPosition),
+  sharersOf: new Series<PayloadId>(),
+
+  identities: new Table<string, KnownIdentity>(),
+  identityAt: new Table<Position, string>(),
+  identitiesSeen: new Series<All>(),
 
   /** By token hash. */
   credentials: new Table<string, Credential>(),

@@ -1,7 +1,9 @@
 import type { CommandRequest } from "../commands/request.js";
 import { agentDefine, agentRevoke, powerGrant, powerRevoke } from "../commands/requests/agents.js";
 import { configApply } from "../commands/requests/config.js";
+import { recordPurge } from "../commands/requests/erasure.js";
 import { grantPut, grantRetire } from "../commands/requests/grants.js";
+import { identityBan, identityForget, identityMap } from "../commands/requests/identities.js";
 import { jobAdmit, jobCancel, jobSettle } from "../commands/requests/jobs.js";
 import { recordAck, recordNack, recordRenew } from "../commands/requests/leases.js";
 import { lockAcquire, lockForce, lockRelease, lockRenew } from "../commands/requests/locks.js";
@@ -15,6 +17,7 @@ import { costOf } from "../domain/budget.js";
 import type { Event } from "../domain/event.js";
 import { limits } from "../domain/limits.js";
 import type { RecordId } from "../domain/name.js";
+import type { PayloadId } from "../domain/payload.js";
 import type { State } from "../projections/state.js";
 
 interface Origin {
@@ -24,6 +27,7 @@ interface Origin {
   readonly id?: string | undefined;
   /** What no caller can write, or the log holds only in its decoded form. */
   readonly decoded?: object;
+  readonly staged?: PayloadId | undefined;
 }
 
 /** Undefined for an event that no command gives. */
@@ -97,18 +101,19 @@ export function originOf(state: State, event: Event): Origin | undefined {
     case "PowersRevoked":
       return { request: powerRevoke, args: event.data };
     case "RecordPut": {
-      const { id, ...args } = event.data;
-      return { request: recordPut, id, args };
+      const { id, payload, ...put } = event.data;
+      return { request: recordPut, id, args: { ...put, payload: payload && "" }, staged: payload };
     }
     case "LeaseRenewed":
       return { request: recordRenew, args: { ...leased(event.data.id), lease_seconds: event.data.seconds } };
     case "RecordAcked": {
       if (!event.data.result) return { request: recordAck, args: leased(event.data.id) };
-      const { id, parents, ...put } = event.data.result;
+      const { id, parents, payload, ...put } = event.data.result;
       return {
         request: recordAck,
         id,
-        args: { ...leased(event.data.id), result: { ...put, parents: parents.slice(1) } },
+        args: { ...leased(event.data.id), result: { ...put, parents: parents.slice(1), payload: payload && "" } },
+        staged: payload,
       };
     }
     case "RecordNacked":
@@ -121,6 +126,14 @@ export function originOf(state: State, event: Event): Origin | undefined {
       const { successor, ...args } = event.data;
       return { request: recordDeclassify, id: successor, args };
     }
+    case "RecordPurged":
+      return { request: recordPurge, args: event.data };
+    case "IdentitySet": {
+      const { identity, principal, banned } = event.data;
+      if (principal !== null) return { request: identityMap, args: { identity, principal } };
+      return { request: banned ? identityBan : identityForget, args: { identity } };
+    }
+    case "Swept":
     case "ScopeExpired":
     case "JobLost":
     case "GrantExpired":

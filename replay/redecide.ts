@@ -1,8 +1,9 @@
 // Whether an event was authorized at its time: the command that it stands for is decided again, by the same decider.
 import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
-import { admit, type Identity, keyOwner } from "../commands/caller.js";
+import { admit, type Identity, keyOwner, signedIn } from "../commands/caller.js";
 import { decideDeadline } from "../commands/deadlines.js";
+import { sweep } from "../commands/requests/erasure.js";
 import { jobSettle } from "../commands/requests/jobs.js";
 import { canonical } from "../domain/digest.js";
 import type { Draft, Event } from "../domain/event.js";
@@ -20,6 +21,11 @@ import { originOf } from "./origins.js";
 /** Who the actor was, by what the state says of it then. */
 function identityOf(state: State, { actor: name, type, data }: Event): Identity | undefined {
   if (type === "ScopeIssued" && data.kind === "run") {
+    const provider = state.policy.source?.oidc;
+    if (data.sign_in) {
+      const who = provider && signedIn(state, { ...data.sign_in, provider });
+      return who && E.isRight(who) && who.right.name === name ? who.right : undefined;
+    }
     return principalOf(state, name).definition ? { kind: "definition", name } : undefined;
   }
   const byItself = type === "ConfigApplied" || (type === "JobSettled" && state.jobs.get(data.id)?.hosted);
@@ -43,7 +49,9 @@ function identitiesOf(state: State, name: string): Identity[] {
   if (scope) return [{ kind: "scope", scope }];
   return [
     ...(wasOperator(state, name) ? [{ kind: "operator", name, local: true } as const] : []),
-    ...(principalOf(state, name).definition ? [{ kind: "definition", name } as const] : []),
+    ...(principalOf(state, name).definition || state.runsOf.size(name) > 0
+      ? [{ kind: "definition", name } as const]
+      : []),
   ];
 }
 
@@ -89,6 +97,12 @@ const checkedDirectly = {
     const job = state.jobs.get(data.id);
     return actor === SYSTEM && job?.hosted === true && job.status === "admitted";
   },
+  // Retention is an option of the workspace file, which the log does not hold.
+  Swept(state: State, event: Event<"Swept">): boolean {
+    const who = identityOf(state, event);
+    const sealed = event.data.expired.every((id) => state.records.get(id)?.payload?.purged === false);
+    return who !== undefined && E.isRight(admit(state, who, sweep)) && sealed;
+  },
   RequestDenied: knownActor,
   DenialsCounted: knownActor,
 };
@@ -125,7 +139,14 @@ export function objectionTo(state: State, event: Event): string | undefined {
     // What `prepare` gathered is the event's own data.
     E.flatMap(() => (request.prepare ? E.right(origin.args) : decode(request.args, origin.args))),
     E.flatMap((args) =>
-      request.decide(state, { caller, args: { ...args, ...origin.decoded }, now: event.at, id, tokenHash }),
+      request.decide(state, {
+        caller,
+        args: { ...args, ...origin.decoded },
+        now: event.at,
+        id,
+        tokenHash,
+        staged: origin.staged,
+      }),
     ),
   );
   if (E.isLeft(drafts)) return unauthorized(drafts.left.message);

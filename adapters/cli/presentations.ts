@@ -3,6 +3,7 @@ import { diff, explanation, trace, unused, whoCan } from "./render/audit.js";
 import { renderApplied, renderResources } from "./render/config.js";
 import { eventLine } from "./render/events.js";
 import { grantLine } from "./render/grants.js";
+import { renderIdentities, renderIdentity } from "./render/identities.js";
 import { renderAdmission, renderJob, renderJobs } from "./render/jobs.js";
 import { renderAgentRevocation, renderGrantChange, renderGrants, renderPowers } from "./render/principals.js";
 import {
@@ -12,6 +13,7 @@ import {
   renderLineage,
   renderRecord,
   renderRecords,
+  renderSweep,
 } from "./render/records.js";
 import {
   renderAccess,
@@ -103,6 +105,12 @@ export const presentations: {
   "record.requeue": { positional, render: renderDelivery },
   "record.deadletter": { positional, render: renderDelivery },
   "record.deliveries": { positional: ["resource"], render: renderDeliveries },
+  "record.purge": { positional, render: ({ record }) => renderRecord(record) },
+  sweep: { render: renderSweep, previews: true },
+  "identity.map": { positional: ["principal"], render: renderIdentity },
+  "identity.ban": { positional: ["identity"], render: renderIdentity },
+  "identity.forget": { positional: ["identity"], render: renderIdentity },
+  "identity.list": { render: renderIdentities },
   "config.apply": { render: renderApplied },
   "event.list": { render: ({ items }) => (items.length > 0 ? items.map((event) => eventLine(event)) : ["No events."]) },
   "audit.explain": { positional: asked, report: true, denied, ...explanation },
@@ -131,6 +139,7 @@ export const groupDescriptions: Readonly<Record<string, string>> = {
   run: "Mint, renew and delegate runs",
   power: "Grant and revoke powers",
   record: "Write, read, watch and work through records",
+  identity: "Map and ban the people who sign in",
   config: "Validate, plan and apply the workspace file",
   log: "Export, import and tail the log",
   event: "List the log's events",

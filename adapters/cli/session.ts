@@ -57,6 +57,7 @@ export async function openLocally(
 ): Promise<OpenWorkspace> {
   return (await import("../workspace.js")).openEngine(config, {
     log: process.env.AMBIT_LOG,
+    payloads: process.env.AMBIT_PAYLOADS,
     signingKey,
     warn,
     ...more,

@@ -8,6 +8,7 @@ import { fetchOne, fetchWhole } from "./fetch.js";
 import { duration, type Flag, flagFor, flagWords, helpFor, refuseRepeats, shellWord } from "./flags.js";
 import { addFormatOptions, type FormatOptions, type Formats, printResult } from "./formats.js";
 import { print, usageError, warn } from "./output.js";
+import { readPayload, savePayload } from "./payload-files.js";
 import { type Preview, previewLines } from "./render/plan.js";
 import { type GlobalOptions, requireLocal, type Session, withSession } from "./session.js";
 import { keepToken, requireWritable, tokenLines } from "./token-out.js";
@@ -17,6 +18,8 @@ export interface Presentation<Result> extends Formats<Result> {
   readonly positional?: readonly string[];
   /** A report is printed whole in every format, and making it never appends to the log. */
   readonly report?: true;
+  /** Its result says what a dry run would do. */
+  readonly previews?: true;
   /** Whether the result is a denial, which exits with 1. */
   denied?(result: Result): boolean;
 }
@@ -48,6 +51,7 @@ function argumentsOf(command: Command, flags: readonly Flag[], positional: reado
     if (collected !== undefined && word !== undefined) throw usageError(`${field} is given twice`);
     args[field] = collected === undefined ? word : value(collected);
   }
+  if (options.payloadFile !== undefined) args.payload = readPayload(options.payloadFile);
   if (options.expiresIn === undefined) return args;
   if (args.idempotency_key !== undefined) {
     throw usageError(
@@ -98,11 +102,18 @@ export function addVerb(parent: Command, request: Request, presentation: Present
     command.option("--token-out <file>", "Write the token to this file (mode 600) and do not print it");
   }
 
+  if (properties.payload)
+    command.addOption(new Option("--payload-file <file>", "Take the payload from this file").conflicts("payload"));
+  if (request.result.schema.properties?.payload)
+    command.option("--payload-out <file>", "Write the payload to this file");
+
   addFormatOptions(command, presentation);
   refuseRepeats(command);
 
   return command.action(async () => {
-    const options = command.optsWithGlobals<GlobalOptions & FormatOptions & { tokenOut?: string }>();
+    const options = command.optsWithGlobals<
+      GlobalOptions & FormatOptions & { tokenOut?: string; payloadOut?: string }
+    >();
     const args = argumentsOf(command, flags, positional);
     requireArguments(request, args, example);
     if (request.callers === "local") requireLocal(options, words);
@@ -125,13 +136,15 @@ export function addVerb(parent: Command, request: Request, presentation: Present
       }
       const result = await (whole ? fetchWhole : fetchOne)<Result>(session, request.name, args);
       await keepToken(session, result, options.tokenOut);
+      if (options.payloadOut !== undefined) savePayload(options.payloadOut, result);
       return result;
     };
     // Applying the file on opening would leave `config apply` nothing to report, and make a dry run change the log.
     const apply = request.name !== "config.apply" && !args.dry_run;
     const result = await withSession(options, work, { apply, reading: report || args.at !== undefined });
     if (presentation.denied?.(result as never)) process.exitCode = 1;
-    if (result.dry_run && !options.json) return print(previewLines(result.dry_run as Preview));
+    if (result.dry_run && !options.json && !presentation.previews)
+      return print(previewLines(result.dry_run as Preview));
     await printResult(options, presentation, result as never);
     if (options.json) return;
     if (result.replayed) await print(["This is the stored result of an earlier request with that idempotency key."]);

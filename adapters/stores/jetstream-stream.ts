@@ -51,7 +51,7 @@ function faultsIn(config: StreamConfig, { commit }: Names, replicas = 1): string
   ];
 }
 
-export const findStream = (manager: JetStreamManager, name: string): Promise<StreamInfo | undefined> =>
+export const findStream = (manager: Pick<JetStreamManager, "streams">, name: string): Promise<StreamInfo | undefined> =>
   manager.streams
     .info(name)
     .catch((error) => (apiCode(error) === STREAM_NOT_FOUND ? undefined : Promise.reject(error)));

@@ -1,7 +1,8 @@
 import * as E from "fp-ts/lib/Either.js";
 import { defer, filter, ignoreElements, interval, merge, mergeMap, type Observable, share, timer } from "rxjs";
 import type { Event } from "../../domain/event.js";
-import { orThrow, refusalOf } from "../../domain/refusal.js";
+import { type Outcome, orThrow, refusalOf } from "../../domain/refusal.js";
+import { isJwt } from "../../domain/sign-in.js";
 import { dueDeadline, nextDeadline } from "../../projections/deadlines.js";
 import type { State } from "../../projections/state.js";
 import type { Credential } from "../caller.js";
@@ -109,17 +110,44 @@ export class Engine {
       const args = argumentsOf(request, body);
       if (E.isLeft(args)) return failure(args.left);
       if (request.kind === "query") return await this.#query(request, credential, args.right, signal);
-      const call: Call = { request, credential, args: args.right };
-      if (call.args.dry_run) {
-        await this.refresh();
-        return rehearse(this.state, this.ports, call);
-      }
-      const reply = await this.#committer.submit((batch) => execute(batch, this.ports, call));
-      if (reply.unrecorded !== undefined) this.#tally.add(reply.unrecorded);
-      return reply.assignment ? E.match(failure, success)(await this.#runner.start(reply.assignment)) : reply;
+      const call: Call = { request, credential: await this.#vouched(request, credential), args: args.right };
+      return await (request.around ? this.#around(call) : this.#command(call));
     } catch (error) {
       return failure(refusalOf(error));
     }
+  }
+
+  /** An id_token stands in for a definition token. */
+  async #vouched(request: Request, credential: Credential): Promise<Credential> {
+    if (request.callers !== "definitions" || typeof credential !== "string" || !isJwt(credential)) return credential;
+    await this.refresh();
+    const provider = this.state.policy.source?.oidc;
+    return provider ? { ...(await this.ports.verifyIdToken(credential, provider)), provider } : credential;
+  }
+
+  async #rehearse(call: Call): Promise<Reply> {
+    await this.refresh();
+    return rehearse(this.state, this.ports, call);
+  }
+
+  async #command(call: Call): Promise<Reply> {
+    if (call.args.dry_run) return this.#rehearse(call);
+    const reply = await this.#committer.submit((batch) => execute(batch, this.ports, call));
+    if (reply.unrecorded !== undefined) this.#tally.add(reply.unrecorded);
+    return reply.assignment ? E.match(failure, success)(await this.#runner.start(reply.assignment)) : reply;
+  }
+
+  async #around(call: Call): Promise<Reply> {
+    const { ports, state } = this;
+    const outcome = await call.request.around?.({
+      args: call.args,
+      ports,
+      state,
+      now: () => engineTime(state, ports.clock),
+      passes: async (staged) => (await this.#rehearse({ ...call, staged })).status === 200,
+      commit: async (staged) => (await this.#command({ ...call, staged })).value,
+    });
+    return E.match(failure, success)(outcome as Outcome<Arguments>);
   }
 
   async #query(request: QueryRequest, credential: Credential, given: Arguments, signal?: AbortSignal): Promise<Reply> {
@@ -149,7 +177,7 @@ export class Engine {
       this.stopWaiting();
       if (this.#underWay > 0) await new Promise<void>((resolve) => (this.#whenIdle = resolve));
       await this.#runner.drain();
-      await this.ports.targets?.close();
+      await Promise.all([this.ports.targets?.close(), this.ports.payloads?.close()]);
       await this.#tally.flush();
       await this.ports.log.close();
     })();

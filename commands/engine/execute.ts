@@ -5,6 +5,7 @@ import * as E from "fp-ts/lib/Either.js";
 import { customAlphabet } from "nanoid";
 import { digest } from "../../domain/digest.js";
 import type { RecordId } from "../../domain/name.js";
+import type { PayloadId } from "../../domain/payload.js";
 import { httpStatus, type Outcome, type Refusal, refuse } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
 import { hashToken, TOKEN_BYTES, tokenFrom } from "../../domain/token.js";
@@ -24,6 +25,7 @@ export interface Call {
   readonly request: CommandRequest;
   readonly credential: Credential;
   readonly args: Arguments;
+  readonly staged?: PayloadId | undefined;
 }
 
 export interface Executed extends Reply {
@@ -35,8 +37,17 @@ export interface Executed extends Reply {
 
 const randomId = customAlphabet("0123456789abcdefghijklmnopqrstuvwxyz", 16);
 
+/** A digest of a payload would confirm a guess at it long after it was purged, so only its presence counts. */
+const unguessable = (args: Arguments): Arguments =>
+  typeof args.payload === "string" ? { ...args, payload: true } : args;
+
 /** `dry_run` is left out, so that a rehearsal of a retry finds the stored result as the retry would. */
-const digestOf = (args: Arguments): string => digest({ ...args, dry_run: undefined });
+const digestOf = ({ request, args }: Call): string =>
+  digest({
+    ...unguessable(args),
+    ...(request.around && args.result ? { result: unguessable(args.result as Arguments) } : {}),
+    dry_run: undefined,
+  });
 
 function showsHiddenRecord(state: State, who: Identity, { unlocksRecord }: CommandRequest, { result }: Receipt) {
   const shown = result.record as { id: RecordId; body?: object } | null | undefined;
@@ -44,8 +55,9 @@ function showsHiddenRecord(state: State, who: Identity, { unlocksRecord }: Comma
   return !mayHave(state, who, unlocksRecord, state.records.require(shown.id));
 }
 
-function repeat(state: State, who: Identity, { request, args }: Call, receipt: Receipt): Outcome<Arguments> {
-  if (receipt.request === request.name && receipt.digest === digestOf(args)) {
+function repeat(state: State, who: Identity, call: Call, receipt: Receipt): Outcome<Arguments> {
+  const { request, args } = call;
+  if (receipt.request === request.name && receipt.digest === digestOf(call)) {
     if (showsHiddenRecord(state, who, request, receipt)) {
       return refuse("not_permitted", "this request was carried out, but its record is no longer yours to see");
     }
@@ -80,7 +92,7 @@ export function carryOut(
   const { mints = {} } = request;
   const token = mints.token && tokenFrom(mints.token, randomBytes(TOKEN_BYTES));
   const id = mints.id ? `${mints.id}_${randomId()}` : "";
-  const command = { caller, args: input.right, now, id, tokenHash: token ? hashToken(token) : "" };
+  const command = { caller, args: input.right, now, id, tokenHash: token ? hashToken(token) : "", staged: call.staged };
   const drafts = request.decide(state, command);
   if (E.isLeft(drafts)) return drafts;
 
@@ -88,7 +100,7 @@ export function carryOut(
   const result = request.reply(state, command, events);
   if (request.assign) assigned?.(request.assign(state, command));
   if (key !== undefined) {
-    const data = { owner: keyOwner(caller), key, request: request.name, digest: digestOf(args), result };
+    const data = { owner: keyOwner(caller), key, request: request.name, digest: digestOf(call), result };
     batch.append(actor, { type: "IdempotencyKeyUsed", data });
   }
   return E.right({ ...result, token, position: state.tip.position, replayed: false });

@@ -16,17 +16,21 @@ export interface Reply {
   readonly text: string;
   /** A refusal's code, a check's reason, or `ok`. */
   readonly outcome: string;
+  /** What `text` was made from. */
+  readonly value: Outcome<Arguments>;
 }
 
 export const success = (result: Arguments): Reply => ({
   status: 200,
   text: JSON.stringify(result),
+  value: E.right(result),
   outcome: result.allowed === undefined ? "ok" : String(result.reason),
 });
 
 export const failure = (error: Refusal): Reply => ({
   status: httpStatus[error.code],
   text: JSON.stringify({ error }),
+  value: E.left(error),
   outcome: error.code,
 });
 

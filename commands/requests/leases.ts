@@ -3,6 +3,7 @@ import { pipe } from "fp-ts/lib/function.js";
 import { described, nullable, string } from "../../domain/codec.js";
 import { Seconds } from "../../domain/instant.js";
 import { Name, type RecordId } from "../../domain/name.js";
+import { PayloadText } from "../../domain/payload.js";
 import { DEFAULT_LEASE_SECONDS, Put } from "../../domain/record.js";
 import { type Outcome, refuse } from "../../domain/refusal.js";
 import { mayHave } from "../../projections/permissions.js";
@@ -10,6 +11,7 @@ import { search } from "../../projections/record-search.js";
 import type { StoredRecord } from "../../projections/records.js";
 import type { State } from "../../projections/state.js";
 import { actorOf, type Caller } from "../caller.js";
+import { MISSING, payloadOf, recordIn, storing } from "../payloads.js";
 import { DeliveryReply, deliveryOf, deliveryReply, RecordReply, recordReply } from "../replies.js";
 import { command } from "../request.js";
 import { match, recordId, resource, searchFor } from "./record-reads.js";
@@ -47,6 +49,15 @@ export const recordTake = command({
   example: { resource: "document" },
   mints: { id: "lease" },
   unlocksRecord: "take",
+  resultMayHave: { payload: PayloadText },
+  async around({ commit, state, ports, args }) {
+    const taken = await commit();
+    if (E.isLeft(taken) || args.dry_run) return taken;
+    const record = recordIn(state, taken.right);
+    if (record?.payload?.purged !== false) return taken;
+    const payload = await payloadOf(record, ports.payloads);
+    return payload === undefined ? MISSING : E.right({ ...taken.right, payload });
+  },
   decide: (state, command) =>
     pipe(
       searchFor(state, command, "take"),
@@ -72,10 +83,13 @@ export const recordAck = command({
   result: { record: described(nullable(RecordReply), "The result") },
   example: { id: "RECORD_ID", lease: "LEASE", result: { resource: "summary", body: { team: "legal" } } },
   mints: { id: "record" },
-  decide: (state, { caller, args, id }) =>
+  around: (passage) => storing(passage, passage.args.result?.payload),
+  decide: (state, { args, ...command }) =>
     pipe(
-      workingOn(state, caller, args),
-      E.flatMap(() => (args.result ? decideWrite(state, caller, args.result, id, "result.") : E.right(undefined))),
+      workingOn(state, command.caller, args),
+      E.flatMap(() =>
+        args.result ? decideWrite(state, { args, ...command }, args.result, "result.") : E.right(undefined),
+      ),
       E.map((written) => {
         const result = written && { ...written, parents: [...new Set([args.id, ...written.parents])] };
         return [{ type: "RecordAcked", data: { id: args.id, result } } as const];

@@ -1,12 +1,13 @@
 import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
-import { described, integer, list, nullable, struct } from "../../domain/codec.js";
+import { boolean, described, integer, list, nullable, struct } from "../../domain/codec.js";
 import { checkPaths } from "../../domain/condition.js";
 import { Label } from "../../domain/label.js";
 import { limits } from "../../domain/limits.js";
 import { compile } from "../../domain/matcher.js";
 import { Name, Position, RecordId } from "../../domain/name.js";
 import { Pattern } from "../../domain/pattern.js";
+import { PayloadText } from "../../domain/payload.js";
 import { type Outcome, refuse } from "../../domain/refusal.js";
 import { mayHave } from "../../projections/permissions.js";
 import { type Search, search } from "../../projections/record-search.js";
@@ -15,6 +16,7 @@ import type { State } from "../../projections/state.js";
 import { recordsResource } from "../authorize.js";
 import { findRecord } from "../lookup.js";
 import { page, pageArgs, pageOf } from "../page.js";
+import { MISSING, PURGED, payloadOf } from "../payloads.js";
 import { DeliveryReply, deliveryReply, RecordReply, recordReply } from "../replies.js";
 import { type Asked, query } from "../request.js";
 
@@ -35,16 +37,24 @@ export const searchFor = (
 
 export const recordGet = query({
   name: "record.get",
-  description: "Read a record",
+  description: "Read a record, with its payload",
   callers: "holders",
   required: { id: recordId },
+  optional: { without_payload: described(boolean, "Leave the payload out, which also works once it is purged") },
   result: { record: RecordReply, delivery: DeliveryReply },
+  resultMayHave: { payload: PayloadText },
   example: { id: "RECORD_ID" },
-  answer: (state, { caller, args }) =>
-    pipe(
-      findRecord(state, caller, args.id),
-      E.map((record) => ({ record: recordReply(record), delivery: deliveryReply(record) })),
-    ),
+  async answer(state, { caller, args }, { payloads }) {
+    const found = findRecord(state, caller, args.id);
+    if (E.isLeft(found)) return found;
+    const record = found.right;
+    const result = { record: recordReply(record), delivery: deliveryReply(record) };
+    // Whoever only reads a log has no payloads.
+    if (!record.payload || args.without_payload || !payloads) return E.right(result);
+    const payload = await payloadOf(record, payloads);
+    if (payload !== undefined) return E.right({ ...result, payload });
+    return args.at !== undefined || state.records.require(record.id).payload?.purged ? PURGED : MISSING;
+  },
 });
 
 export const recordQuery = query({

@@ -1,19 +1,23 @@
 import * as E from "fp-ts/lib/Either.js";
 import { pipe } from "fp-ts/lib/function.js";
 import { described } from "../../domain/codec.js";
+import { addSeconds } from "../../domain/instant.js";
 import { Labels } from "../../domain/label.js";
 import { limits } from "../../domain/limits.js";
 import { nameSet, Reason, RecordId } from "../../domain/name.js";
+import { CLAIM_SECONDS, storedAt } from "../../domain/payload.js";
 import { type Put, putFields, type Written } from "../../domain/record.js";
 import { OK, type Outcome, refuse } from "../../domain/refusal.js";
+import { ownerOf } from "../../projections/payloads.js";
 import { mayHave } from "../../projections/permissions.js";
 import type { StoredRecord } from "../../projections/records.js";
 import type { State } from "../../projections/state.js";
 import { authorize, recordsResource } from "../authorize.js";
 import { actorOf, type Caller, runPrincipal } from "../caller.js";
 import { anyRecord, notFound } from "../lookup.js";
+import { storing } from "../payloads.js";
 import { RecordReply, recordReply, SuccessorReply } from "../replies.js";
-import { command } from "../request.js";
+import { type Command, command } from "../request.js";
 
 /** A principal's runs count as one writer. Its subagents share its name as author, but not what it wrote. */
 function wrote(state: State, caller: Caller, { writer, author }: StoredRecord): boolean {
@@ -44,15 +48,29 @@ const checkSize = (body: Put["body"], field: string): Outcome<void> =>
         { field },
       );
 
+function checkStaged(state: State, { staged, now }: Command<unknown>): Outcome<void> {
+  if (staged && !ownerOf(state, staged) && now < addSeconds(storedAt(staged), CLAIM_SECONDS)) return OK;
+  return refuse("conflict", "the payload was not stored in time for its record", { hint: "send it again" });
+}
+
 /** Every way of writing a record comes through here. `prefix` leads the names of the put's fields. */
-export function decideWrite(state: State, caller: Caller, put: Put, id: string, prefix = ""): Outcome<Written> {
+export function decideWrite(state: State, command: Command<unknown>, put: Put, prefix = ""): Outcome<Written> {
+  const { caller, id, staged } = command;
   const { resource, body, parents = [], labels = [] } = put;
   return pipe(
     recordsResource(state, caller, resource, "put", `${prefix}resource`),
     E.tap(() => authorize(state, caller, { resource, operation: "put", attributes: body }, `${prefix}body`)),
     E.tap(() => checkSize(body, `${prefix}body`)),
     E.tap(() => checkParents(state, caller, parents, prefix)),
-    E.as({ id: id as RecordId, resource, body, parents: [...new Set(parents)], labels: nameSet(labels) }),
+    E.tap(() => (put.payload === undefined ? OK : checkStaged(state, command))),
+    E.as({
+      payload: staged,
+      id: id as RecordId,
+      resource,
+      body,
+      parents: [...new Set(parents)],
+      labels: nameSet(labels),
+    }),
   );
 }
 
@@ -64,9 +82,10 @@ export const recordPut = command({
   result: { record: RecordReply },
   example: { resource: "document", body: { team: "legal" }, labels: ["file"] },
   mints: { id: "record" },
-  decide: (state, { caller, args, id }) =>
+  around: (passage) => storing(passage, passage.args.payload),
+  decide: (state, command) =>
     pipe(
-      decideWrite(state, caller, args, id),
+      decideWrite(state, command, command.args),
       E.map((data) => [{ type: "RecordPut", data } as const]),
     ),
   reply: (state, { id }) => ({ record: recordReply(state.records.require(id as RecordId)) }),

@@ -1,8 +1,11 @@
 import * as E from "fp-ts/lib/Either.js";
 import { nullable, string } from "../../domain/codec.js";
+import { addSeconds, earlier, type Instant } from "../../domain/instant.js";
 import { runExpiry } from "../../domain/lifetime.js";
 import { isPrincipal, type ScopeId } from "../../domain/name.js";
 import { type Outcome, refuse } from "../../domain/refusal.js";
+import type { SignIn } from "../../domain/sign-in.js";
+import { principalFor } from "../../projections/identities.js";
 import { isRevoked, lifetimeOf, principalOf } from "../../projections/principals.js";
 import type { StoredRecord } from "../../projections/records.js";
 import type { Scope } from "../../projections/scopes.js";
@@ -20,6 +23,10 @@ const asOperator = (state: State, principal: string): Outcome<never> | undefined
     ? refuse("not_permitted", "this principal is now listed as an operator")
     : undefined;
 
+/** An id_token can be shown again and again, so a sign-in's ceiling counts from when the provider issued it. */
+const ceilingFrom = (mintedAt: Instant, signIn?: SignIn | null): Instant =>
+  earlier(mintedAt, signIn?.vouched_at ?? mintedAt);
+
 export const runMint = command({
   name: "run.mint",
   description: "Start a run of your principal, which holds its standing grants and powers",
@@ -27,8 +34,10 @@ export const runMint = command({
   result,
   example: {},
   mints: { id: "scope", token: "scope" },
-  decide(state, { caller: { name: principal }, now, id, tokenHash }) {
-    const expires_at = runExpiry(lifetimeOf(state, principal), now, now);
+  decide(state, { caller: { name: principal, signIn }, now, id, tokenHash }) {
+    const expires_at = runExpiry(lifetimeOf(state, principal), ceilingFrom(now, signIn), now);
+    if (expires_at <= now)
+      return refuse("expired", "this id_token was issued more than a run's ceiling ago", { hint: "sign in again" });
     const data = {
       id: id as ScopeId,
       parent: null,
@@ -36,6 +45,7 @@ export const runMint = command({
       grants: [],
       principal,
       expires_at,
+      sign_in: signIn,
       token_hash: tokenHash,
     };
     return asOperator(state, principal) ?? E.right([{ type: "ScopeIssued", data: { ...data, kind: "run" } }]);
@@ -52,11 +62,11 @@ export const runRenew = command({
   decide(state, { caller, now }) {
     const run = scopeOf(caller);
     if (!run?.principal || run.kind === "task") return refuse("not_permitted", "run.renew is for a run");
-    // A delegated run lasts exactly as long as the worker's.
-    if (run.expiresAt === null) return E.right([]);
+    // A delegated run has no time of its own to extend.
+    if (run.kind === "delegated" || run.expiresAt === null) return E.right([]);
     if (run.position < principalOf(state, run.principal).revokedAt)
       return refuse("revoked", "this run's definition was revoked");
-    const expires_at = runExpiry(lifetimeOf(state, run.principal), run.createdAt, now);
+    const expires_at = runExpiry(lifetimeOf(state, run.principal), ceilingFrom(run.createdAt, run.signIn), now);
     const events =
       expires_at > run.expiresAt ? [{ type: "RunRenewed", data: { id: run.id, expires_at } } as const] : [];
     return asOperator(state, run.principal) ?? E.right(events);
@@ -64,12 +74,18 @@ export const runRenew = command({
   reply: (state, { caller }) => ({ scope: scopeReply(state, state.scopes.require((scopeOf(caller) as Scope).id)) }),
 });
 
+const vouchedUntil = (state: State, principal: string, { vouched_at }: SignIn): Instant =>
+  addSeconds(vouched_at, lifetimeOf(state, principal).ceiling_seconds);
+
 /** The principal or task scope on whose behalf a record was written, if its authority can still be lent. */
-function callerBehind(state: State, record: StoredRecord): string | undefined {
+function callerBehind(state: State, record: StoredRecord, now: Instant): string | undefined {
   if (record.writer === null) return undefined;
   const writer = state.scopes.require(record.writer);
   // Runs expire all the time, and that is no mark against their principal.
   if (writer.closure && writer.closure.status !== "expired") return undefined;
+  const { signIn, author } = writer;
+  if (signIn && (principalFor(state, signIn.identity) !== author || vouchedUntil(state, author, signIn) <= now))
+    return undefined;
   const caller = writer.kind === "task" ? writer.id : (writer.actsFor ?? writer.author);
   if (!isPrincipal(caller) && state.scopes.require(caller as ScopeId).closure) return undefined;
   return isRevoked(principalOf(state, writer.author)) ? undefined : caller;
@@ -83,20 +99,22 @@ export const runDelegate = command({
   result,
   example: { id: "RECORD_ID", lease: "LEASE" },
   mints: { id: "scope", token: "scope" },
-  decide(state, { caller, args, id, tokenHash }) {
+  decide(state, { caller, args, id, tokenHash, now }) {
     const worker = scopeOf(caller);
     if (worker?.kind !== "run") return refuse("not_permitted", "run.delegate is for a principal's own run");
     return E.flatMap(workingOn(state, caller, args), (record) => {
-      const acts_for = callerBehind(state, record);
+      const acts_for = callerBehind(state, record, now);
       if (acts_for === undefined) {
         return refuse("not_permitted", "this record has no caller to act for: its writer is an operator, or is closed");
       }
+      // It must not outlast its caller's sign-in, and one with an expiry of its own must not outlast the worker.
+      const { signIn, author } = state.scopes.require(record.writer as ScopeId);
       const data = {
         id: id as ScopeId,
         parent: worker.id,
         name: null,
         grants: [],
-        expires_at: null,
+        expires_at: signIn && earlier(vouchedUntil(state, author, signIn), worker.expiresAt as Instant),
         token_hash: tokenHash,
       };
       return E.right([

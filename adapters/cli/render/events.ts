@@ -65,9 +65,14 @@ export function summary(event: Wire<Event>, named: Naming = (id) => id): string 
     case "RecordRequeued":
     case "RecordDeadLettered":
     case "LockForced":
+    case "RecordPurged":
       return event.data.id + because(event.data.reason);
     case "LabelDeclassified":
       return `${event.data.id} without ${names(event.data.labels)} is ${event.data.successor}${because(event.data.reason)}`;
+    case "Swept":
+      return `${counted(event.data.expired.length, "payload")} past retention`;
+    case "IdentitySet":
+      return `${event.data.identity} is ${event.data.banned ? "banned" : (event.data.principal ?? "forgotten")}`;
     case "RequestDenied":
       return `${event.data.request}: ${event.data.message}`;
     case "DenialsCounted":

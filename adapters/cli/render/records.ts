@@ -1,5 +1,5 @@
 import type { Result } from "../../client/client.js";
-import { fields, names, table } from "./layout.js";
+import { counted, fields, names, table } from "./layout.js";
 
 type StoredRecord = Result<"record.declassify">["record"];
 type Delivery = Result<"record.nack">["delivery"];
@@ -16,6 +16,7 @@ export const renderRecord = (record: StoredRecord, delivery?: Delivery | null, l
     parents: names(record.parents),
     labels: names(record.labels),
     body: record.body && JSON.stringify(record.body),
+    payload: record.payload_status,
     delivery: delivery && deliveryText(delivery),
     lease,
   });
@@ -51,3 +52,9 @@ export const renderDeliveries = ({ items }: Result<"record.deliveries">): string
     items.map((delivery) => [delivery.id, deliveryText(delivery)]),
     "No records.",
   );
+
+export const renderSweep = ({ expired, more, orphans = 0, outputs = 0, dry_run }: Result<"sweep">): string[] => [
+  `${dry_run ? "A sweep would collect" : "Collected"} ${counted(expired.length, "payload")} past retention, ${counted(orphans, "orphan")} and the output of ${counted(outputs, "job")}.`,
+  ...expired,
+  ...(more ? ["There are more; sweep again."] : []),
+];

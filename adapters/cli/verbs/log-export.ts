@@ -10,5 +10,11 @@ export const run = (options: GlobalOptions): Promise<void> =>
   withLog(options, "log export", async ({ log }) => {
     const { position } = await log.head();
     if (position === START) throw new LogDamage(1, "there are no events to export", "is this the right workspace?");
-    for await (const entries of entriesBetween(log, START, position)) await print(entries.map(lineOf));
+    try {
+      for await (const entries of entriesBetween(log, START, position)) await print(entries.map(lineOf));
+    } catch (error) {
+      // What has been printed would import as a sound log, without its later revocations.
+      await print(["the export failed here"]);
+      throw error;
+    }
   });

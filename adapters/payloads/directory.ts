@@ -1,0 +1,34 @@
+// One file for each envelope, written once and never moved, so that there is one copy of its key to overwrite.
+import { mkdir, open, opendir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as E from "fp-ts/lib/Either.js";
+import { PayloadId } from "../../domain/payload.js";
+import { KEY_SPAN, type Shelf } from "./sealed.js";
+
+export const unlessMissing = (error: NodeJS.ErrnoException): undefined => {
+  if (error.code !== "ENOENT") throw error;
+};
+
+export async function syncDirectory(path: string): Promise<void> {
+  const handle = await open(path, "r");
+  await handle.sync().finally(() => handle.close());
+}
+
+export const directoryShelf = (directory: string): Shelf => ({
+  async put(id, envelope) {
+    if (await mkdir(directory, { recursive: true, mode: 0o700 })) await syncDirectory(join(directory, ".."));
+    await writeFile(join(directory, id), envelope, { flag: "wx", mode: 0o600, flush: true });
+    await syncDirectory(directory);
+  },
+  get: (id) => readFile(join(directory, id)).catch(unlessMissing),
+  async erase(id) {
+    await writeFile(join(directory, id), Buffer.alloc(KEY_SPAN), { flag: "r+", flush: true }).catch(unlessMissing);
+    await rm(join(directory, id), { force: true });
+  },
+  async *list() {
+    for await (const { name } of (await opendir(directory).catch(unlessMissing)) ?? []) {
+      if (E.isRight(PayloadId.decode(name))) yield name as PayloadId;
+    }
+  },
+  close: async () => {},
+});

@@ -1,0 +1,25 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { link, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { AmbitError } from "../../domain/refusal.js";
+import { syncDirectory, unlessMissing } from "./directory.js";
+
+/** Processes that start together must end up with one key, so it appears whole or not at all. */
+async function create(path: string): Promise<void> {
+  const draft = `${path}.${randomUUID()}`;
+  await writeFile(draft, `${randomBytes(32).toString("base64")}\n`, { mode: 0o600, flush: true });
+  await link(draft, path)
+    .catch((error) => error.code === "EEXIST" || Promise.reject(error))
+    .finally(() => rm(draft));
+  await syncDirectory(dirname(path));
+}
+
+/** The 32 bytes that a file holds in base64. */
+export async function masterKeyAt(path: string, mayCreate: boolean): Promise<Buffer> {
+  const text = await readFile(path, "utf8").catch(unlessMissing);
+  if (text === undefined && mayCreate) return create(path).then(() => masterKeyAt(path, false));
+  if (text !== undefined && /^[A-Za-z\d+/]{43}=$/.test(text.trim())) return Buffer.from(text.trim(), "base64");
+  const problem = text === undefined ? "is missing" : "does not hold 32 bytes in base64";
+  const hint = "every node needs the same one at payloads.key_file; `openssl rand -base64 32` makes the first";
+  throw new AmbitError({ code: "unavailable", message: `the master key's file ${problem}`, hint });
+}

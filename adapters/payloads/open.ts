@@ -1,0 +1,59 @@
+// Which store a workspace's payloads are in. It is opened when the first one is needed.
+import { dirname, join, resolve } from "node:path";
+import type { Payloads } from "../../commands/ports.js";
+import { AmbitError } from "../../domain/refusal.js";
+import { EMBEDDED_LOG } from "../../domain/workspace.js";
+import type { WorkspaceFile } from "../workspace-file.js";
+import { directoryShelf } from "./directory.js";
+import { masterKeyAt } from "./master-key.js";
+import { type Shelf, sealedOn } from "./sealed.js";
+
+export const masterKeyFile = ({ path, stateDirectory, payloads }: WorkspaceFile): string =>
+  payloads.key_file === undefined ? join(stateDirectory, "master.key") : resolve(dirname(path), payloads.key_file);
+
+const NOWHERE: Shelf = {
+  put: () => Promise.reject(noStore()),
+  get: () => Promise.reject(noStore()),
+  erase: () => Promise.reject(noStore()),
+  async *list() {},
+  close: async () => {},
+};
+const noStore = () =>
+  new AmbitError({
+    code: "unavailable",
+    message: "payloads.store must name a store that every node on this log shares",
+  });
+
+function lazily(open: () => Promise<Shelf>): Shelf {
+  let opening: Promise<Shelf> | undefined;
+  const shelf = () => {
+    opening ??= open().catch((error) => {
+      opening = undefined;
+      throw error;
+    });
+    return opening;
+  };
+  return {
+    put: async (id, envelope) => (await shelf()).put(id, envelope),
+    get: async (id) => (await shelf()).get(id),
+    erase: async (id) => (await shelf()).erase(id),
+    async *list() {
+      yield* (await shelf()).list();
+    },
+    close: async () => (await opening?.catch(() => undefined))?.close(),
+  };
+}
+
+/** By default they lie beside the log: in the state directory, or on its NATS servers. */
+export function openPayloads(file: WorkspaceFile, log: string, override?: string): Payloads {
+  const store = override ?? file.payloads.store ?? (log === EMBEDDED_LOG ? "local" : log);
+  const shelf =
+    store === "local"
+      ? directoryShelf(join(file.stateDirectory, "payloads"))
+      : store.startsWith("esdb")
+        ? NOWHERE
+        : lazily(async () => (await import("./jetstream.js")).jetStreamShelf(store, file.name));
+  // A key made by one node would be no use to the others, and one at a named place is the operator's to provide.
+  const mayCreate = store === "local" && file.payloads.key_file === undefined;
+  return sealedOn(shelf, (sealing) => masterKeyAt(masterKeyFile(file), sealing && mayCreate));
+}

@@ -1,0 +1,70 @@
+import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
+import { instantAt } from "../../domain/instant.js";
+import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { identityFor, isTrustworthy, type Oidc, type SignIn } from "../../domain/sign-in.js";
+import { discover } from "./provider.js";
+
+const ALGORITHMS = [
+  "RS256",
+  "RS384",
+  "RS512",
+  "PS256",
+  "PS384",
+  "PS512",
+  "ES256",
+  "ES384",
+  "ES512",
+  "EdDSA",
+  "Ed25519",
+];
+const SKEW_SECONDS = 30;
+/** An unknown key id makes it fetch the keys again, and anyone can send one. */
+const REFETCH_MS = 1000;
+
+const keysByIssuer = new Map<string, Promise<JWTVerifyGetKey>>();
+
+async function fetchKeys(provider: Oidc): Promise<JWTVerifyGetKey> {
+  const { jwks_uri = "" } = (await discover(provider)).serverMetadata();
+  if (!isTrustworthy(jwks_uri)) throw new Error("its jwks_uri is not an https:// address");
+  return createRemoteJWKSet(new URL(jwks_uri), { timeoutDuration: 3000, cooldownDuration: REFETCH_MS });
+}
+
+function keysOf(provider: Oidc): Promise<JWTVerifyGetKey> {
+  const known = keysByIssuer.get(provider.issuer);
+  if (known) return known;
+  const keys = fetchKeys(provider);
+  keysByIssuer.set(provider.issuer, keys);
+  keys.catch(() => setTimeout(() => keysByIssuer.delete(provider.issuer), REFETCH_MS).unref());
+  return keys;
+}
+
+const invalid = (why: string) =>
+  new AmbitError({ code: "invalid_token", message: `the id_token is not valid: ${why}` });
+
+export async function verifyIdToken(token: string, provider: Oidc, now: number): Promise<SignIn> {
+  const { issuer, audience } = provider;
+  const options = {
+    issuer,
+    audience,
+    algorithms: ALGORITHMS,
+    requiredClaims: ["sub", "exp", "iat"],
+    currentDate: new Date(now),
+  };
+  const key: JWTVerifyGetKey = async (header, input) => (await keysOf(provider))(header, input);
+  const { payload, protectedHeader } = await jwtVerify(token, key, options).catch((error) => {
+    const ofTheProvider = [errors.JWKSTimeout.code, errors.JWKSInvalid.code, errors.JOSEError.code];
+    if (error instanceof errors.JOSEError && !ofTheProvider.includes(error.code)) throw invalid(error.message);
+    throw new AmbitError({
+      code: "unavailable",
+      message: `cannot get the keys of ${issuer}: ${messageOf(error.cause ?? error)}`,
+    });
+  });
+  const { sub, iat = 0, azp } = payload;
+  // Providers sign access tokens and logout tokens with the same keys.
+  if (!/^(application\/)?jwt$/i.test(protectedHeader.typ ?? "JWT") || "events" in payload)
+    throw invalid("it is another kind of token");
+  if (azp !== undefined && azp !== audience) throw invalid("it was issued to another client");
+  if (typeof sub !== "string" || sub === "") throw invalid("it has no subject");
+  if (iat < 0 || iat > now / 1000 + SKEW_SECONDS) throw invalid("its iat is not in the past");
+  return { identity: identityFor(issuer, sub), vouched_at: instantAt(Math.min(iat * 1000, now)) };
+}

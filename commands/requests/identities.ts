@@ -1,0 +1,93 @@
+import * as E from "fp-ts/lib/Either.js";
+import { boolean, described, integer, nullable, type Struct, struct, text } from "../../domain/codec.js";
+import type { Event } from "../../domain/event.js";
+import { limits } from "../../domain/limits.js";
+import { Principal } from "../../domain/name.js";
+import { type Outcome, orThrow, refuse } from "../../domain/refusal.js";
+import { IdentityId, identityFor } from "../../domain/sign-in.js";
+import { closedBy } from "../../projections/closure.js";
+import { identityNamed, type KnownIdentity } from "../../projections/identities.js";
+import { ALL } from "../../projections/keys.js";
+import type { State } from "../../projections/state.js";
+import { page, pageArgs, pageOf } from "../page.js";
+import { type Asked, command, query } from "../request.js";
+import { principal, requireNoOperator } from "./agents.js";
+
+const IdentityReply = struct({ identity: IdentityId, principal: nullable(Principal), banned: boolean });
+
+const named = {
+  identity: described(IdentityId, "The identity, as an unmapped sign-in shows it"),
+  subject: described(text(limits.reasonLength), "Or its sub claim at the workspace's issuer, which is not recorded"),
+};
+type Named = Struct<Record<never, never>, typeof named>;
+
+function find(state: State, { identity, subject }: Named): Outcome<KnownIdentity> {
+  if ((identity === undefined) === (subject === undefined))
+    return refuse("invalid_request", "give identity or subject, and not both");
+  if (identity !== undefined) return E.right(identityNamed(state, identity));
+  const issuer = state.policy.source?.oidc?.issuer;
+  if (issuer === undefined) return refuse("invalid_request", "the workspace has no oidc issuer", { field: "subject" });
+  return E.right(identityNamed(state, identityFor(issuer, subject as string)));
+}
+
+const set = (data: KnownIdentity) => E.right([{ type: "IdentitySet", data } as const]);
+
+const change = {
+  callers: "operators",
+  optional: named,
+  result: { identity: IdentityReply, closed: described(integer(0), "How many scopes this closed") },
+  reply: (state: State, { args }: Asked<Named>, [event]: readonly Event[]) => ({
+    identity: orThrow(find(state, args)),
+    closed: closedBy(state, event).length,
+  }),
+} as const;
+
+export const identityMap = command({
+  ...change,
+  name: "identity.map",
+  description: "Let an identity sign in as a principal; its runs as any other end",
+  required: { principal },
+  example: { principal: "human:auditor", subject: "248289761001" },
+  decide: (state, { args }) =>
+    E.flatMap(find(state, args), (known) =>
+      known.banned
+        ? refuse("conflict", "this identity is banned", { hint: "identity.forget lifts a ban" })
+        : E.flatMap(requireNoOperator(state, args.principal), () => set({ ...known, principal: args.principal })),
+    ),
+});
+
+export const identityBan = command({
+  ...change,
+  name: "identity.ban",
+  description: "Refuse an identity's sign-ins, and end its runs",
+  example: { subject: "248289761001" },
+  decide: (state, { args }) =>
+    E.flatMap(find(state, args), (known) => set({ ...known, principal: null, banned: true })),
+});
+
+export const identityForget = command({
+  ...change,
+  name: "identity.forget",
+  description: "Drop an identity's mapping or ban, so that it signs in with no grants",
+  example: { subject: "248289761001" },
+  decide: (state, { args }) =>
+    E.flatMap(find(state, args), (known) => set({ ...known, principal: null, banned: false })),
+});
+
+export const identityList = query({
+  name: "identity.list",
+  description: "List the identities that have been mapped, banned or forgotten",
+  callers: "observe",
+  optional: pageArgs,
+  result: pageOf(IdentityReply),
+  example: {},
+  answer: (state, { args }) =>
+    page(
+      "identity.list",
+      args,
+      function* (after) {
+        for (const position of state.identitiesSeen.after(ALL, after)) yield { position };
+      },
+      ({ position }) => identityNamed(state, state.identityAt.require(position)),
+    ),
+});
