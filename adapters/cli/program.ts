@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { dataWrite } from "../../commands/requests/data.js";
 import { catalogue } from "../../replay/catalogue.js";
+import { optionalSettings } from "../jail/settings.js";
 import { version } from "../version.js";
 import { flagFor, point, refuseRepeats, wholeNumber } from "./flags.js";
 import { addFormatOptions } from "./formats.js";
@@ -115,6 +116,18 @@ function addWorkVerbs(program: Command): void {
   ).option("-f, --follow", "Go on until the job ends");
 }
 
+function addJailVerb(program: Command): void {
+  const jail = verb(
+    program,
+    "jail <resource> <script>",
+    "Take a record, and run an untrusted script on it in a sandbox",
+    "jail document count.mjs --labels foreign",
+    () => import("./verbs/jail.js"),
+  ).option("-f, --follow", "Go on taking records until stopped");
+  for (const [field, { schema }] of Object.entries(optionalSettings)) jail.addOption(flagFor(field, schema).option);
+  refuseRepeats(jail);
+}
+
 export function buildProgram(): Command {
   const program = new Command("ambit")
     .description("Decides what AI agents may do, and shows afterwards who could do what")
@@ -199,6 +212,7 @@ export function buildProgram(): Command {
     .option(AT, "Stop at this position or RFC 3339 time", point)
     .option("--mermaid", "Print the tree as a Mermaid flowchart");
   addWorkVerbs(program);
+  addJailVerb(program);
   addAuditVerbs(program);
   refuseRepeats(program);
   return program;

@@ -7,6 +7,7 @@ import { watchPages } from "../client/watch.js";
 import { fetchOne, fetchWhole } from "./fetch.js";
 import { duration, type Flag, flagFor, flagWords, helpFor, refuseRepeats, shellWord } from "./flags.js";
 import { addFormatOptions, type FormatOptions, type Formats, printResult } from "./formats.js";
+import { interruptible } from "./interruption.js";
 import { print, usageError, warn } from "./output.js";
 import { readPayload, savePayload } from "./payload-files.js";
 import { type Preview, previewLines } from "./render/plan.js";
@@ -141,7 +142,8 @@ export function addVerb(parent: Command, request: Request, presentation: Present
     };
     // Applying the file on opening would leave `config apply` nothing to report, and make a dry run change the log.
     const apply = request.name !== "config.apply" && !args.dry_run;
-    const result = await withSession(options, work, { apply, reading: report || args.at !== undefined });
+    const run = () => withSession(options, work, { apply, reading: report || args.at !== undefined });
+    const result = await ("assign" in request && options.url === undefined ? interruptible(run) : run());
     if (presentation.denied?.(result as never)) process.exitCode = 1;
     if (result.dry_run && !options.json && !presentation.previews)
       return print(previewLines(result.dry_run as Preview));
