@@ -57,11 +57,14 @@ export class Broker {
     }
   }
 
-  async #get({ id }: Proposed<"get">): Promise<object> {
-    const { record } = await this.client.record.get({ id });
+  async #get({ id, without_payload }: Proposed<"get">): Promise<object> {
+    // The payload comes second, or `purged` would reveal a record outside the compartment.
+    const { record } = await this.client.record.get({ id, without_payload: true });
     if (!holds(this.settings.compartment, record.body)) return orThrow(notFound("record"));
     this.#parents.add(record.id);
-    return { record };
+    if (without_payload || !record.payload_status) return { record };
+    const { payload } = await this.client.record.get({ id });
+    return { record, payload };
   }
 
   async #query(args: Proposed<"query">): Promise<object> {

@@ -44,7 +44,7 @@ export async function runJailed(
   const sandbox = await provenSandbox(limit("memory_mib"));
   signal?.throwIfAborted();
 
-  const { record, lease } = await client.record.take({
+  const { record, lease, payload } = await client.record.take({
     resource: settings.resource,
     match: within(settings.compartment, settings.match),
     lease_seconds: limit("lease_seconds"),
@@ -63,7 +63,7 @@ export async function runJailed(
   try {
     const ending = await execute(sandbox, {
       script: settings.script,
-      input: { record },
+      input: { record, payload },
       timeoutMs: limit("timeout_seconds") * 1000,
       outputBytes: limit("output_bytes"),
       proposals: limit("proposals"),

@@ -1,7 +1,7 @@
 // What a script may ask for. A proposal is one line: its name, a space, and its arguments as JSON.
 import * as E from "fp-ts/lib/Either.js";
 import { pageArgs } from "../../commands/page.js";
-import { type Codec, struct, type TypeOf } from "../../domain/codec.js";
+import { boolean, type Codec, struct, type TypeOf } from "../../domain/codec.js";
 import { decode, invalidRequest } from "../../domain/fault.js";
 import { jsonFault } from "../../domain/json.js";
 import { Name, RecordId } from "../../domain/name.js";
@@ -12,11 +12,12 @@ import { repeatedKey } from "../../domain/repeated-key.js";
 import { quote } from "../../domain/suggestion.js";
 
 // Fields are listed, so that one which a request gains later is not a script's to set until it is added here.
-const Write = struct(putFields.required, { labels: putFields.optional.labels });
+const { labels, payload } = putFields.optional;
+const Write = struct(putFields.required, { labels, payload });
 export type Write = TypeOf<typeof Write>;
 
 const codecs = {
-  get: struct({ id: RecordId }),
+  get: struct({ id: RecordId }, { without_payload: boolean }),
   query: struct({ resource: Name }, { match: Pattern, ...pageArgs }),
   put: Write,
   result: Write,

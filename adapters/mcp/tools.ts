@@ -198,9 +198,14 @@ export const builtInTools: ReadonlyMap<string, OfferedTool> = new Map([
     "put_record",
     "record.put",
     ADDS,
-    "Write a JSON record to a records resource. Name the records that it derives from as parents. It cannot be changed afterwards.",
+    "Write a JSON record to a records resource. Name the records that it derives from as parents. It cannot be changed afterwards, so put what may have to be erased in payload.",
   ),
-  tool("get_record", "record.get", READS, "Read one record by its id."),
+  tool(
+    "get_record",
+    "record.get",
+    READS,
+    "Read one record by its id, with any payload in base64. After the refusal purged, set without_payload.",
+  ),
   tool(
     "query_records",
     "record.query",
@@ -217,7 +222,7 @@ export const builtInTools: ReadonlyMap<string, OfferedTool> = new Map([
     "take_record",
     "record.take",
     ADDS,
-    "Lease the oldest waiting record to work on it; record is null if there is none. Call ack_record or nack_record before the lease runs out.",
+    "Lease the oldest waiting record to work on it; record is null if there is none, and any payload is in base64. Call ack_record or nack_record before the lease runs out.",
   ),
   tool(
     "ack_record",

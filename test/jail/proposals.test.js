@@ -170,4 +170,44 @@ test("what it prints is never a proposal", async () => {
   assert.deepEqual(await world.documents(), []);
 });
 
+test("payloads come with the take and a get, and go with a put and the result", async () => {
+  const world = await hosting();
+  await world.task({}, { payload: btoa("taken") });
+  const [full, bare] = [await world.document({}, { payload: btoa("got") }), await world.document({})];
+  const outcome = await world.run(
+    async ({ payload, get, put, result }, [full, bare]) => {
+      const got = [await get({ id: full }), await get({ id: full, without_payload: true }), await get({ id: bare })];
+      console.log(JSON.stringify(got.map((each) => each.payload ?? null)));
+      await put({ resource: "document", body: {}, payload: btoa(`${atob(payload)} and put`) });
+      await result({ resource: "document", body: {}, payload: btoa("the result") });
+    },
+    { data: [full.id, bare.id] },
+  );
+  assert.deepEqual(printed(outcome), [btoa("got"), null, null]);
+  const written = (await world.documents()).slice(2).map(({ id }) => world.operator.record.get({ id }));
+  assert.deepEqual(
+    (await Promise.all(written)).map(({ payload }) => atob(payload)),
+    ["taken and put", "the result"],
+  );
+});
+
+test("a purged payload shows only inside the compartment, and its record is then a parent", async () => {
+  const world = await hosting();
+  const sealed = { payload: btoa("gone") };
+  const task = await world.task({ team: "legal" }, sealed);
+  const ours = await world.document({ team: "legal" }, { ...sealed, labels: ["net"] });
+  const theirs = await world.document({ team: "sales" }, sealed);
+  for (const { id } of [task, ours, theirs]) await world.operator.record.purge({ id, reason: "asked" });
+  const outcome = await world.run(
+    async ({ payload, get, result }, ids) => {
+      const codes = await Promise.all(ids.map((id) => get({ id }).catch((error) => error.code)));
+      await result({ resource: "document", body: { codes, given: payload !== undefined } });
+    },
+    { data: [ours.id, theirs.id], compartment: { team: "legal" } },
+  );
+  const { body, parents, labels } = done(outcome).result;
+  assert.deepEqual(body, { codes: ["purged", "not_found"], given: false, team: "legal" });
+  assert.deepEqual([parents, labels], [[task.id, ours.id], ["net"]]);
+});
+
 test.run();

@@ -145,4 +145,19 @@ test("it answers what came before the end of its input, and settles its jobs whe
   assert.equal((await operator.job.list()).items.at(-1).status, "cancelled");
 });
 
+test("the record tools carry payloads", async () => {
+  const { file, operator } = await workspace();
+  const agent = await overStdio(["--config", file], (await operator.issue([use("notes", delegation.notes)])).token);
+  const run = async (name, args) => (await agent.ok(name, args)).structuredContent;
+  const note = (text) => ({ resource: "notes", body: {}, payload: btoa(text) });
+  const { id } = (await run("put_record", note("asked"))).record;
+  const { lease, payload } = await run("take_record", { resource: "notes" });
+  assert.equal(payload, btoa("asked"));
+  const { record } = await run("ack_record", { id, lease, result: note("answered") });
+  assert.equal((await run("get_record", { id: record.id })).payload, btoa("answered"));
+  await operator.record.purge({ id, reason: "asked" });
+  await agent.refused("purged", "get_record", { id });
+  assert.equal((await run("get_record", { id, without_payload: true })).record.id, id);
+});
+
 test.run();
