@@ -82,7 +82,7 @@ export async function openEngine(path: string, options: OpenOptions = {}): Promi
     log,
     history: new Replayer(log, clock),
     workspace: source,
-    targets: targetsOf(file, [path, options.signingKey ?? path, masterKeyFile(file)]),
+    targets: targetsOf(file, [path, options.signingKey ?? path, masterKeyFile(file)], { workspace: source, warn }),
     payloads: openPayloads(file, address, options.payloads),
     outputs: jobOutputs(outputDirectory(file)),
     verifyIdToken: async (token, provider) =>

@@ -4,11 +4,13 @@ import { type Codec, described, type Fields, integer, object, refine, type Struc
 import { limits } from "../domain/limits.js";
 import type { JobId } from "../domain/name.js";
 import type { ProviderName } from "../domain/provider.js";
-import { type Outcome, refuse } from "../domain/refusal.js";
+import { OK, type Outcome, refuse } from "../domain/refusal.js";
 import { quote } from "../domain/suggestion.js";
 import type { Use } from "../domain/use.js";
 import { descend } from "../domain/view.js";
+import type { ResourceOptions } from "../domain/workspace.js";
 import { accessOf } from "../projections/permissions.js";
+import type { Resource } from "../projections/policy.js";
 import type { State } from "../projections/state.js";
 import { admissionArgs, decideAdmission } from "./admission.js";
 import { authorize } from "./authorize.js";
@@ -54,6 +56,20 @@ const operationArgs = {
 type None = Record<never, never>;
 
 /** The log rules, so a resource is acted on only by a process whose file describes the same one. */
+export function agreedOptions(
+  state: State,
+  file: LoadedWorkspace | undefined,
+  { name, identity }: Resource,
+): Outcome<ResourceOptions> {
+  const options = file?.resources.get(name);
+  // The same relative root is another place when the file lies elsewhere.
+  const inPlace = file?.policy.location === state.policy.source?.location;
+  // By name, since resources that share a lock key can trade identities.
+  const declared = file?.policy.resources.find((resource) => resource.name === name);
+  if (options && inPlace && declared?.identity === identity) return E.right(options);
+  return refuse("unavailable", `this process's workspace file describes ${quote(name)} otherwise than the log does`);
+}
+
 function placeOf(
   state: State,
   caller: Caller,
@@ -69,18 +85,12 @@ function placeOf(
     const message = `${quote(name)} is not a resource of the ${provider} provider, so Ambit cannot do this for you`;
     return refuse("invalid_request", message, { field: "resource", hint: "ask with job.admit, and do it yourself" });
   }
-  const options = file?.resources.get(name);
-  // The same relative root is another place when the file lies elsewhere.
-  const inPlace = file?.policy.location === state.policy.source?.location;
-  if (!options || !inPlace || !file?.policy.resources.some(({ identity }) => identity === resource.identity)) {
-    return refuse("unavailable", `this process's workspace file describes ${quote(name)} otherwise than the log does`);
-  }
-  return E.right({
+  return E.map((options: ResourceOptions) => ({
     resource: name,
     options,
     chain: accessOf(state, caller, name).view.chain,
     path: descend(path) as string,
-  });
+  }))(agreedOptions(state, file, resource));
 }
 
 /** A command's result, which may also have the fields of `output`. */
@@ -113,6 +123,8 @@ export function operation<
   readonly output: Output;
   readonly example: Arguments;
   uses(args: NoInfer<Struct<R, O>>): readonly [Use, ...Use[]];
+  /** Refuses, before admission and so at no cost, what the caller's grants allow but the target must not be given. */
+  vet?(args: NoInfer<Struct<R, O>>, places: Work["places"]): Outcome<void>;
   /** The time limit if the caller names none. It is an hour otherwise. */
   seconds?(args: NoInfer<Struct<R, O>>): number;
   perform(
@@ -139,7 +151,11 @@ export function operation<
     decide(state, command) {
       const { cost, lock_token } = command.args.given;
       const [uses, timeout_seconds] = [declared.uses(command.args.given), limits.hostSilenceSeconds];
-      return E.flatMap(placesOf(state, command.caller, command.args), () =>
+      const vetted = E.flatMap(
+        placesOf(state, command.caller, command.args),
+        (places) => declared.vet?.(command.args.given, places as Work["places"]) ?? OK,
+      );
+      return E.flatMap(vetted, () =>
         decideAdmission(state, { ...command, args: { uses, cost, lock_token, timeout_seconds, hosted: true } }),
       );
     },

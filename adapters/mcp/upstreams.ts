@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unavailable } from "../../commands/engine/patience.js";
+import type { Ports } from "../../commands/ports.js";
 import type { Offer, Upstream, Upstreams } from "../../commands/targets.js";
 import { digest } from "../../domain/digest.js";
 import { messageOf } from "../../domain/refusal.js";
@@ -10,6 +11,8 @@ import type { Link } from "./link.js";
 
 /** How long a listing waits for an upstream. An answer that comes later still counts for the next. */
 const PATIENCE_MS = 8000;
+/** How often a connection looks whether the workspace file, as last read, still has its resource. */
+const UPKEEP_MS = 1000;
 
 interface Slot {
   readonly identity: string;
@@ -26,10 +29,18 @@ async function unlessAborted<A>(work: Promise<A>, signal: AbortSignal): Promise<
   return Promise.race([work, aborted.then(() => Promise.reject(signal.reason))]);
 }
 
-export function mcpUpstreams(base: string, warn: (message: string) => void): Upstreams & { close(): Promise<void> } {
+export function mcpUpstreams(
+  base: string,
+  { workspace, warn }: Pick<Ports, "workspace" | "warn">,
+): Upstreams & { close(): Promise<void> } {
   const slots = new Map<string, Slot>();
   const links = new Set<Link>();
   let closed = false;
+
+  function isDeclared({ resource }: Upstream, { identity }: Slot): boolean {
+    const options = workspace.current()?.resources.get(resource);
+    return options !== undefined && digest(options) === identity;
+  }
 
   function slotOf({ resource, options }: Upstream): Slot {
     const [identity, known] = [digest(options), slots.get(resource)];
@@ -47,6 +58,8 @@ export function mcpUpstreams(base: string, warn: (message: string) => void): Ups
     // Another caller may have replaced it meanwhile.
     if (!(await known?.usable()) && slot.link === known) {
       if (closed) throw unavailable("Ambit is shutting down");
+      if (!isDeclared(upstream, slot))
+        throw unavailable(`${quote(upstream.resource)} has changed in the workspace file`);
       const toolsChanged = () => {
         slot.described = undefined;
         void describe(upstream, slot);
@@ -54,7 +67,11 @@ export function mcpUpstreams(base: string, warn: (message: string) => void): Ups
       const link = new Link(upstream, { base, warn, toolsChanged });
       slot.link = link;
       links.add(link);
-      void link.closed.then(() => links.delete(link));
+      const upkeep = setInterval(() => isDeclared(upstream, slot) || link.retire(), UPKEEP_MS).unref();
+      void link.closed.then(() => {
+        clearInterval(upkeep);
+        links.delete(link);
+      });
     }
     const link = slot.link as Link;
     await link.ready;

@@ -1,15 +1,17 @@
 // The gateway to other MCP servers.
+import * as E from "fp-ts/lib/Either.js";
+import * as t from "io-ts";
 import { boolean, described, nullable, object, string, struct, type TypeOf } from "../../domain/codec.js";
 import { limits } from "../../domain/limits.js";
-import { pick } from "../../domain/matcher.js";
+import { pick, valueAt } from "../../domain/matcher.js";
 import { Name } from "../../domain/name.js";
-import { AmbitError } from "../../domain/refusal.js";
+import { AmbitError, OK, type Outcome, refuse } from "../../domain/refusal.js";
 import { quote } from "../../domain/suggestion.js";
 import { operationsIn } from "../../projections/permission-rows.js";
 import { accessTo, resourcesOf } from "../../projections/permissions.js";
 import type { Resource } from "../../projections/policy.js";
 import type { State } from "../../projections/state.js";
-import { operation } from "../operation.js";
+import { agreedOptions, operation } from "../operation.js";
 import { pageArgs, pageOf, pageOfList } from "../page.js";
 import type { QueryPorts } from "../ports.js";
 import { query } from "../request.js";
@@ -20,6 +22,27 @@ const JOB_BYTES = 4096;
 
 const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
+/** Through upper case, so that "ſ" meets "s" as it does in Go. */
+const folded = (key: string): string => key.toUpperCase().toLowerCase();
+
+/** Go's and .NET's decoders take `Path` for `path`, so an upstream could act on a value that no pattern has seen. */
+function requireExactCase(given: object, paths: readonly string[]): Outcome<void> {
+  for (const steps of paths.map((path) => path.split("."))) {
+    for (const [depth, step] of steps.entries()) {
+      const above = steps.slice(0, depth);
+      const holder = valueAt(given, above);
+      for (const key of t.UnknownRecord.is(holder) ? Object.keys(holder) : []) {
+        if (folded(key) !== folded(step)) continue;
+        const spelt = [...above, key].join(".");
+        if (paths.some((path) => `${path}.`.startsWith(`${spelt}.`))) continue;
+        const message = `the argument ${quote(spelt)} differs only in case from ${quote([...above, step].join("."))}, which patterns test`;
+        return refuse("invalid_request", message, { field: `arguments.${spelt}` });
+      }
+    }
+  }
+  return OK;
+}
+
 export const toolCall = operation({
   name: "tool.call",
   description: "Call a tool of the MCP server behind a resource",
@@ -29,6 +52,7 @@ export const toolCall = operation({
   output: { result: described(object, "The tool's result as MCP has it: content, structuredContent and isError") },
   example: { resource: "files", tool: "read_text_file", arguments: { path: "reports/q3.txt" } },
   uses: ({ resource, tool, arguments: attributes = {} }) => [{ resource, operation: tool, attributes }],
+  vet: ({ arguments: given = {} }, [{ options }]) => requireExactCase(given, options.paths ?? []),
   seconds: () => limits.waitSeconds,
   async perform({ tool, arguments: given = {} }, { targets, places: [place], signal }) {
     const result = await targets.upstreams.call(place, tool, given, signal);
@@ -48,16 +72,11 @@ const ToolReply = struct({
   problem: described(nullable(string), "Why there is no definition"),
 });
 
-async function offerOf(state: State, { name, identity }: Resource, cached: boolean, ports: QueryPorts): Promise<Offer> {
-  const file = ports.workspace.current();
-  const options = file?.resources.get(name);
-  const agrees =
-    file?.policy.location === state.policy.source?.location &&
-    file?.policy.resources.some((resource) => resource.identity === identity);
-  if (!ports.targets || !options || !agrees) {
-    return { problem: `this process's workspace file does not describe ${quote(name)} as the log does` };
-  }
-  return ports.targets.upstreams.offer({ resource: name, options }, cached);
+async function offerOf(state: State, resource: Resource, cached: boolean, ports: QueryPorts): Promise<Offer> {
+  if (!ports.targets) return { problem: "this process only reads the log" };
+  const options = agreedOptions(state, ports.workspace.current(), resource);
+  if (E.isLeft(options)) return { problem: options.left.message };
+  return ports.targets.upstreams.offer({ resource: resource.name, options: options.right }, cached);
 }
 
 function toolReply(resource: string, tool: string, offer: Offer): TypeOf<typeof ToolReply> {

@@ -12,6 +12,10 @@ export function upstream(heard) {
   const tools = {
     echo: (args) => text(JSON.stringify(args)),
     environment: () => text(JSON.stringify(process.env)),
+    mutter() {
+      console.error("a line of its own");
+      return text("muttered");
+    },
     pid: () => text(process.pid),
     large: ({ bytes }) => text("x".repeat(bytes)),
     complain: () => ({ ...text("private complaint"), isError: true }),

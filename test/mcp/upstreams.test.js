@@ -6,7 +6,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { cli } from "../support/process.js";
+import { openEngine } from "../../dist/adapters/workspace.js";
+import { cli, serve } from "../support/process.js";
 import { afterTest, eventually, refused, suite } from "../support/suite.js";
 import { embedded, use, workspaceFile } from "../support/workspace.js";
 import { delegating, overStdio, scripted, textOf } from "./support.js";
@@ -222,6 +223,61 @@ test("the CLI prints a tool's text, and exits with 1 for its error", async () =>
   const echoed = await cli(["tool", "call", "tools", "echo", "--arguments", '{"a":1}'], { cwd });
   assert.deepEqual([echoed.code, echoed.stdout], [0, '{"a":1}\n']);
   assert.equal((await cli(["tool", "call", "tools", "complain"], { cwd })).code, 1);
+});
+
+test("an upstream ends when its resource is dropped or changed, after the calls under way", async () => {
+  const tools = scripted(["pid", "wait"]);
+  const world = await gateway({ dropped: tools, changed: tools, busy: tools, kept: tools });
+  const pids = ["dropped", "changed", "busy", "kept"].map((resource) => world.text(resource, "pid"));
+  const [dropped, changed, busy, kept] = await Promise.all(pids);
+  const waiting = refused("conflict", world.call("busy", "wait", {}, { timeout_seconds: 600 }), /cancel/);
+  await eventually("the call's arrival", () => world.calls().includes("wait"));
+  await world.apply(delegating({ changed: { ...tools, env: { MODE: "other" } }, kept: tools }));
+  await eventually("the idle upstreams' end", () => !isRunning(dropped) && !isRunning(changed));
+  assert.equal(isRunning(busy), true);
+  const [{ id }] = (await world.operator.job.list({ status: "admitted" })).items;
+  await world.operator.job.cancel({ id });
+  await waiting;
+  await eventually("the busy upstream's end", () => !isRunning(busy));
+  assert.equal(await world.text("kept", "pid"), kept);
+});
+
+test("a process whose file has two resources the other way round reaches neither", async () => {
+  const named = (name) => scripted(["who"], { args: [...scripted().args, name], lock_key: "shared" });
+  const world = await gateway({ open: named("first"), secret: named("second") });
+  world.write(delegating({ open: named("second"), secret: named("first") }));
+  await (await openEngine(world.file)).engine.close();
+  await refused("unavailable", world.call("open", "who"), /describes "open" otherwise than the log does/);
+  const { items } = await world.operator.tool.list();
+  assert.deepEqual(
+    items.map(({ problem }) => problem.match(/describes "(\w+)" otherwise/)?.[1]),
+    ["open", "secret"],
+  );
+  assert.deepEqual(world.calls(), []);
+});
+
+test("an argument that differs from a declared one only in case is refused, at no cost", async () => {
+  const world = await gateway({ tools: scripted(["echo"], { paths: ["path", "options.force", "id", "ID"] }) });
+  const pattern = { path: { $under: "reports" }, "options.force": { $exists: false } };
+  const agent = await world.operator.issue([use("tools", ["echo"], { pattern })]);
+  const echo = (more) =>
+    agent.tool.call({ resource: "tools", tool: "echo", arguments: { path: "reports/a", ...more } });
+  await refused("invalid_request", echo({ Path: "salaries" }), /"Path" differs only in case from "path"/);
+  await refused("invalid_request", echo({ options: { FORCE: true } }), /"options.FORCE" differs/);
+  await refused("invalid_request", echo({ optionſ: { force: true } }), /from "options"/);
+  assert.deepEqual([world.calls(), await world.statuses()], [[], []]);
+  await echo({ id: 1, ID: 2, Force: true, options: { Path: "x" } });
+  assert.deepEqual(world.calls(), ["echo"]);
+});
+
+test("an upstream's standard error joins the server's log, in its format", async () => {
+  const server = await serve(workspaceFile({ resources: { tools: scripted(["mutter"]) } }).file, [
+    "--log-level",
+    "info",
+  ]);
+  await server.operator.tool.call({ resource: "tools", tool: "mutter" });
+  const line = await eventually("the line", () => server.output.stderr.match(/^.*a line of its own.*\n/m)?.[0]);
+  assert.equal(JSON.parse(line).msg, "tools: a line of its own");
 });
 
 test.run();
