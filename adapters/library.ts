@@ -1,6 +1,7 @@
 // Everything that `import … from "ambit"` offers.
 import { setMaxListeners } from "node:events";
 import { LOG_ACCESS } from "../commands/caller.js";
+import type { Check } from "../commands/engine/checker.js";
 import { agentCaller } from "./client/agent.js";
 import { type Client, callerOn, clientFor } from "./client/client.js";
 import { remoteTransport } from "./client/remote.js";
@@ -22,6 +23,8 @@ export interface Connection {
 export interface Workspace extends Connection {
   /** A client that acts as the first operator. Access to the log is the trust boundary, so it needs no token. */
   asOperator(): Client;
+  /** A synchronous check for a scope. It answers from what this process has read of the log, which may be a moment behind. */
+  checker(token: string): Promise<Check>;
 }
 
 const explicit = (token: unknown): string => (typeof token === "string" ? token : "");
@@ -42,10 +45,12 @@ function connectionOf(transport: Transport, closing = new AbortController()): Co
 /** Runs the engine in this process, on the workspace that `file` describes. */
 export async function openWorkspace(file: string): Promise<Workspace> {
   const { openEngine } = await import("./workspace.js");
-  const transport = embeddedTransport((await openEngine(file)).engine);
+  const { engine } = await openEngine(file);
+  const transport = embeddedTransport(engine);
   const closing = new AbortController();
   return {
     ...connectionOf(transport, closing),
+    checker: (token) => engine.checker(explicit(token)),
     asOperator: () => clientFor(callerOn(transport, LOG_ACCESS), closing.signal),
   };
 }

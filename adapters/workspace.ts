@@ -10,6 +10,7 @@ import { AmbitError, messageOf, orThrow } from "../domain/refusal.js";
 import { EMBEDDED_LOG } from "../domain/workspace.js";
 import { requests } from "../replay/catalogue.js";
 import { Replayer } from "../replay/history.js";
+import { DiskCache } from "./cache/cache.js";
 import { resultOf } from "./client/transport.js";
 import { jobOutputs } from "./local/outputs.js";
 import { masterKeyFile, openPayloads } from "./payloads/open.js";
@@ -28,6 +29,8 @@ export interface OpenOptions {
   readonly apply?: boolean;
   /** The file of the key that signs checkpoints. */
   readonly signingKey?: string | undefined;
+  /** How many events the cache lets pass before it acts. */
+  readonly cacheStretch?: number;
   readonly clock?: () => number;
   readonly warn?: (message: string) => void;
   readonly monitor?: Monitor | undefined;
@@ -82,6 +85,7 @@ export async function openEngine(path: string, options: OpenOptions = {}): Promi
     log,
     history: new Replayer(log, clock),
     workspace: source,
+    cache: new DiskCache(file.stateDirectory, log, warn, options.cacheStretch),
     targets: targetsOf(file, [path, options.signingKey ?? path, masterKeyFile(file)], { workspace: source, warn }),
     payloads: openPayloads(file, address, options.payloads),
     outputs: jobOutputs(outputDirectory(file)),

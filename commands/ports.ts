@@ -103,7 +103,21 @@ export interface Monitor {
   confirmed(behind: number): void;
 }
 
+/** Keeps a state on disk, so that a start need not replay it and memory need not hold all of it. */
+export interface StateCache {
+  /** Takes charge of a state. If that is empty, it first becomes the latest snapshot of this log, if there is one. */
+  restore(state: State): Promise<void>;
+  /** Hears that the state has moved on. */
+  tend(): void;
+  /** True once a row has failed to come back. The state is then worthless, and must be replayed. */
+  readonly damaged: boolean;
+  /** Lets go without saving. */
+  discard(): void;
+  close(): Promise<void>;
+}
+
 export interface Ports extends QueryPorts {
+  readonly cache?: StateCache;
   readonly monitor?: Monitor | undefined;
   readonly payloads: Payloads;
   readonly outputs: JobOutputs;

@@ -127,9 +127,26 @@ export function struct<R extends Fields, O extends Fields = Record<never, never>
   const mandatory = t.type(required as unknown as t.Props);
   const voluntary = t.partial((optional ?? {}) as unknown as t.Props);
   const properties = Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, field.schema]));
+  const [byName, needed] = [new Map(Object.entries(fields)), Object.keys(required)];
+
+  /** Most input is sound, and io-ts spends most of its time on the places that it would name if it were not. */
+  function quickly(value: Readonly<Record<string, unknown>>, context: t.Context): object | undefined {
+    let decoded = value;
+    for (const key in value) {
+      const [field, raw] = [byName.get(key), value[key]];
+      if (field && raw === undefined) continue;
+      const result = field?.validate(raw, context);
+      if (!result || E.isLeft(result)) return undefined;
+      if (result.right !== raw) decoded = { ...decoded, [key]: result.right };
+    }
+    return needed.every((key) => value[key] !== undefined) ? decoded : undefined;
+  }
+
   return refine(
     object,
     (value, context) => {
+      const sound = quickly(value, context);
+      if (sound) return t.success(sound as Struct<R, O>);
       const unknown = Object.keys(value).filter((key) => !Object.hasOwn(fields, key));
       const first = mandatory.validate(value, context);
       const second = voluntary.validate(E.isRight(first) ? first.right : value, context);

@@ -6,11 +6,11 @@ import { type Clause, type Comparison, type Pattern, parsePattern, pathsIn, type
 
 type Predicate = (value: unknown) => boolean;
 
+/** Plain data, so that a state which holds one can be stored. */
 export interface Matcher {
   readonly pattern: Pattern;
   readonly clause: Clause;
   readonly paths: readonly string[];
-  readonly matches: Predicate;
 }
 
 /** The value at a dotted path's steps. Only an object's own fields count, so an array has no `length` or `0`. */
@@ -89,7 +89,18 @@ function compileClause(clause: Clause): Predicate {
 
 export function compile(pattern: Pattern): Matcher {
   const clause = parsePattern(pattern);
-  return { pattern, clause, paths: pathsIn(clause), matches: compileClause(clause) };
+  return { pattern, clause, paths: pathsIn(clause) };
+}
+
+const compiled = new WeakMap<Clause, Predicate>();
+
+export function matches({ clause }: Matcher, value: unknown): boolean {
+  let predicate = compiled.get(clause);
+  if (!predicate) {
+    predicate = compileClause(clause);
+    compiled.set(clause, predicate);
+  }
+  return predicate(value);
 }
 
 /** Only what lies at `paths`: all that a pattern can see of `value`, and so all that the log needs of it. */

@@ -22,8 +22,11 @@ export const Path = refine(text(limits.pathLength, 0), (path, context) =>
 
 const join = (root: string, path: string): string => (root === "" || path === "" ? root + path : `${root}/${path}`);
 
+const ODD_SEGMENT = /(?:^|\/)\.{0,2}(?:\/|$)/;
+
 /** A path's place below a directory, or undefined if it ever steps above it, even to come back in. */
 export function descend(path: string): string | undefined {
+  if (!ODD_SEGMENT.test(path)) return path;
   const segments: string[] = [];
   for (const segment of path.split("/")) {
     if (segment === "..") {

@@ -5,7 +5,7 @@ import { addSeconds, type Instant } from "../domain/instant.js";
 import { byText, type JobId, type Position, type ScopeId, START } from "../domain/name.js";
 import type { Use } from "../domain/use.js";
 import { resolvePath, WHOLE_RESOURCE } from "../domain/view.js";
-import { ALL, compoundKey } from "./keys.js";
+import { ALL } from "./keys.js";
 import { accessTo, holderOf } from "./permissions.js";
 import type { State } from "./state.js";
 
@@ -32,7 +32,7 @@ export interface Stake {
 }
 export const byStake = (a: Stake, b: Stake): number => byText(a.extent, b.extent) || a.position - b.position;
 
-const setOf = (lockKey: string, exclusive: boolean): string => compoundKey(lockKey, exclusive);
+const setOf = (lockKey: string, exclusive: boolean): string => (exclusive ? "!" : "+") + lockKey;
 
 /** What these uses by a scope, or by an operator, would claim. */
 export function claimsOf(state: State, scope: ScopeId | null, uses: readonly Use[]): Claim[] {

@@ -100,10 +100,13 @@ const jobAt = (state: State, position: Position): Job => state.jobs.require(stat
 export const isJobWithin = (state: State, job: Hold, top: Scope): boolean =>
   job.scope !== null && isWithin(state.scopes.require(job.scope), top);
 
+/** Going through this many running jobs is quicker than any look at those on disk. */
+const FEW = 10_000;
+
 /** The jobs of a subtree, or all jobs, oldest first. */
 export function* jobsOf(state: State, top: Scope | null, status?: JobStatus, after = START): Generator<Job> {
   const key = top?.id ?? ALL;
-  const fewerRunning = status === "admitted" && state.runningJobs.size(ALL) < state.jobsUnder.size(key);
+  const fewerRunning = status === "admitted" && state.runningJobs.size(ALL) < Math.max(state.jobsUnder.size(key), FEW);
   for (const position of fewerRunning ? state.runningJobs.after(ALL, after) : state.jobsUnder.after(key, after)) {
     const job = jobAt(state, position);
     if ((status === undefined || job.status === status) && (!top || isJobWithin(state, job, top))) yield job;

@@ -1,5 +1,5 @@
 // Effective access, and the one evaluator that checks, admissions, reads and audits share.
-import { type Access, delegatedAccess, NO_ACCESS, permits, runAccess, taskAccess } from "../domain/authority.js";
+import { type Access, delegatedAccess, NO_ACCESS, runAccess, taskAccess } from "../domain/authority.js";
 import { boolean, oneOf, type Struct, string } from "../domain/codec.js";
 import { holds } from "../domain/condition.js";
 import { isPrincipal, nameSet, type ScopeId } from "../domain/name.js";
@@ -86,28 +86,34 @@ export const verdictFields = {
 };
 export type Verdict = Struct<typeof verdictFields.required, typeof verdictFields.optional>;
 
-const GRANTED: Verdict = { allowed: true, reason: "granted" };
-const denied = (reason: Verdict["reason"]): Verdict => ({ allowed: false, reason });
+/** Shared, and handed to callers of the synchronous check as they are. */
+const GRANTED: Verdict = Object.freeze({ allowed: true, reason: "granted" });
+export const DENIED = Object.fromEntries(
+  reasons.map((reason) => [reason, Object.freeze({ allowed: false, reason })]),
+) as Readonly<Record<Verdict["reason"], Verdict>>;
 
 export function evaluate(state: State, holder: Holder, use: Use): Verdict {
-  if (holder.kind === "scope" && holder.scope.closure) return denied(holder.scope.closure.status);
+  if (holder.kind === "scope" && holder.scope.closure) return DENIED[holder.scope.closure.status];
   const resource = state.policy.resources.get(use.resource);
-  return resource ? judge(accessTo(state, holder, resource), resource, use) : denied("not_permitted");
+  return resource ? judge(accessTo(state, holder, resource), resource, use) : DENIED.not_permitted;
 }
 
 /** Whether `access` covers a use. */
 export function judge(access: Access, resource: Resource, use: Use): Verdict {
   const { operation, path } = use;
-  if (!permits(access.use, operation)) return denied("not_permitted");
+  let held = false;
+  let passes = false;
+  for (const { operations, conditions } of access.use) {
+    if (!operations.includes(operation)) continue;
+    held = true;
+    passes ||= conditions.length === 0 || conditions.every((condition) => holds(condition, resource, operation, use));
+  }
+  if (!held) return DENIED.not_permitted;
   // A resource without views is granted whole, so no path can lie outside it.
   const resolved =
     path === undefined || resource.views === null ? null : resolvePath(resource.views, access.view, operation, path);
-  if (resolved === undefined) return denied("outside_view");
-  const passes = access.use.some(
-    ({ operations, conditions }) =>
-      operations.includes(operation) && conditions.every((condition) => holds(condition, resource, operation, use)),
-  );
-  if (!passes) return denied("condition_failed");
+  if (resolved === undefined) return DENIED.outside_view;
+  if (!passes) return DENIED.condition_failed;
   return resolved === null ? GRANTED : { allowed: true, reason: "granted", resolved_path: resolved };
 }
 

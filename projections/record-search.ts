@@ -1,7 +1,7 @@
 // Finds the records that a holder may have. The index only proposes candidates; the evaluator decides on each.
 import type { Condition } from "../domain/condition.js";
 import { type Label, labels } from "../domain/label.js";
-import { isScalar, type Matcher } from "../domain/matcher.js";
+import { isScalar, type Matcher, matches } from "../domain/matcher.js";
 import { type Position, START } from "../domain/name.js";
 import type { Clause, Test } from "../domain/pattern.js";
 import { accessOf, type Holder, mayHave } from "./permissions.js";
@@ -151,6 +151,6 @@ export function* search(
   ]);
   for (let position = seek(after + 1); position !== Infinity; position = seek(position + 1)) {
     const record = recordAt(state, position as Position);
-    if ((!match || match.matches(record.body)) && mayHave(state, holder, operation, record)) yield record;
+    if ((!match || matches(match, record.body)) && mayHave(state, holder, operation, record)) yield record;
   }
 }

@@ -84,7 +84,7 @@ const emptyTables = () => ({
 });
 
 type Tables = ReturnType<typeof emptyTables>;
-const tableNames = Object.keys(emptyTables()) as (keyof Tables)[];
+export const tableNames = Object.keys(emptyTables()) as (keyof Tables)[];
 
 /** Everything that the log up to `tip` amounts to. It does not depend on the time: expiries are events too. */
 export interface State extends Readonly<Tables> {

@@ -15,15 +15,20 @@ export interface Container {
   overlay(): Container;
   /** Writes an overlay's changes into its base. */
   merge(): void;
+  /** What it holds in memory, as plain data that `load` takes back. */
+  dump(): unknown;
+  load(dumped: never): void;
 }
 
 /** Immutable rows by key. */
 export class Table<Key, Row> implements Container {
-  readonly #rows = new Map<Key, Row>();
+  #rows = new Map<Key, Row>();
+  /** Finds the rows that have been moved to disk. */
+  cold: ((key: Key) => Row | undefined) | undefined;
   constructor(private readonly base?: Table<Key, Row>) {}
 
   get(key: Key): Row | undefined {
-    return this.#rows.get(key) ?? this.base?.get(key);
+    return this.#rows.get(key) ?? (this.base ? this.base.get(key) : this.cold?.(key));
   }
 
   /** A row that an event or another row refers to. Only a forged log lacks it. */
@@ -48,6 +53,14 @@ export class Table<Key, Row> implements Container {
     return row;
   }
 
+  dump(): Map<Key, Row> {
+    return this.#rows;
+  }
+
+  load(rows: Map<Key, Row>): void {
+    this.#rows = rows;
+  }
+
   overlay(): Table<Key, Row> {
     return new Table(this);
   }
@@ -59,7 +72,9 @@ export class Table<Key, Row> implements Container {
 
 /** Ascending lists of positions that only grow: everything that ever belonged to a key. */
 export class Series<Key> implements Container {
-  readonly #lists = new Map<Key, Position[]>();
+  #lists = new Map<Key, Position[]>();
+  /** Finds the older part of a list, which has been moved to disk. It may go on into the part in memory. */
+  cold: ((key: Key, after: Position) => Iterable<Position>) | undefined;
   constructor(private readonly base?: Series<Key>) {}
 
   append(key: Key, position: Position): void {
@@ -68,6 +83,7 @@ export class Series<Key> implements Container {
     else this.#lists.set(key, [position]);
   }
 
+  /** Counts only what is in memory. */
   size(key: Key): number {
     return (this.#lists.get(key)?.length ?? 0) + (this.base?.size(key) ?? 0);
   }
@@ -75,6 +91,10 @@ export class Series<Key> implements Container {
   *after(key: Key, position: Position): Generator<Position> {
     if (this.base) yield* this.base.after(key, position);
     const list = this.#lists.get(key) ?? [];
+    for (const old of this.cold?.(key, position) ?? []) {
+      if (old >= (list[0] ?? Infinity)) break;
+      yield old;
+    }
     let [low, high] = [0, list.length];
     while (low < high) {
       const middle = (low + high) >>> 1;
@@ -82,6 +102,14 @@ export class Series<Key> implements Container {
       else high = middle;
     }
     for (; low < list.length; low++) yield list[low] as Position;
+  }
+
+  dump(): Map<Key, Position[]> {
+    return this.#lists;
+  }
+
+  load(lists: Map<Key, Position[]>): void {
+    this.#lists = lists;
   }
 
   overlay(): Series<Key> {
@@ -139,6 +167,16 @@ export class Index<Key, Entry> implements Container {
     for (const next of this.#readable(key)?.keys(entry) ?? []) {
       if (entry === undefined || this.compare(next, entry) > 0) yield next;
     }
+  }
+
+  dump(): [Key, Entry[]][] {
+    return Array.from(this.#sets, ([key, set]): [Key, Entry[]] => [key, set.keysArray()]).filter(
+      ([, entries]) => entries.length > 0,
+    );
+  }
+
+  load(sets: [Key, Entry[]][]): void {
+    for (const [key, entries] of sets) for (const entry of entries) this.add(key, entry);
   }
 
   overlay(): Index<Key, Entry> {

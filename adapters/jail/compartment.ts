@@ -2,7 +2,7 @@
 import * as t from "io-ts";
 import { at, type Codec, object, refine } from "../../domain/codec.js";
 import { fail } from "../../domain/fault.js";
-import { compile, isScalar } from "../../domain/matcher.js";
+import { compile, isScalar, matches } from "../../domain/matcher.js";
 import type { Pattern } from "../../domain/pattern.js";
 
 export type Compartment = Readonly<Record<string, string | number | boolean | null>>;
@@ -19,7 +19,7 @@ export const Compartment: Codec<Compartment> = refine(object, (fields, context) 
 });
 
 export const holds = (compartment: Compartment | undefined, body: object): boolean =>
-  !compartment || compile(compartment).matches(body);
+  !compartment || matches(compile(compartment), body);
 
 /** Both must hold, so a match that names another compartment finds nothing. */
 export function within(compartment: Compartment | undefined, match: Pattern | undefined): Pattern | undefined {

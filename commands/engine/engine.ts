@@ -1,15 +1,29 @@
 import * as E from "fp-ts/lib/Either.js";
-import { defer, filter, ignoreElements, interval, merge, mergeMap, type Observable, share, timer } from "rxjs";
+import {
+  defer,
+  exhaustMap,
+  filter,
+  ignoreElements,
+  interval,
+  merge,
+  mergeMap,
+  type Observable,
+  type Subscription,
+  share,
+  timer,
+} from "rxjs";
 import type { Event } from "../../domain/event.js";
-import { type Outcome, orThrow, refusalOf } from "../../domain/refusal.js";
+import { AmbitError, type Outcome, orThrow, refusalOf } from "../../domain/refusal.js";
 import { isJwt } from "../../domain/sign-in.js";
 import { dueDeadline, nextDeadline } from "../../projections/deadlines.js";
 import type { State } from "../../projections/state.js";
 import type { Credential } from "../caller.js";
+import { identify, requireActive } from "../caller.js";
 import type { Ports, QueryPorts } from "../ports.js";
 import type { Arguments, QueryRequest, Request } from "../request.js";
 import { answer } from "./answer.js";
 import { engineTime } from "./batch.js";
+import { type Check, checkerFor, type Footing } from "./checker.js";
 import { Committer } from "./committer.js";
 import { DenialTally } from "./denial-tally.js";
 import { rehearse } from "./dry-run.js";
@@ -21,6 +35,7 @@ import { Runner } from "./runner.js";
 import { WaitingRoom } from "./waiting.js";
 
 const DEADLINE_POLL_MS = 100;
+const CONFIRM_MS = 1000;
 
 /** Answers requests from one log. Every transport goes through `handle`, and adds no rule of its own. */
 export class Engine {
@@ -31,6 +46,8 @@ export class Engine {
   readonly #waiting: WaitingRoom;
   readonly #runner: Runner;
   readonly #queryPorts: QueryPorts;
+  readonly #footing: Footing;
+  #following: Subscription | undefined;
   #underWay = 0;
   #whenIdle: (() => void) | undefined;
   #closing: Promise<void> | undefined;
@@ -39,7 +56,7 @@ export class Engine {
     private readonly ports: Ports,
     private readonly requests: ReadonlyMap<string, Request>,
   ) {
-    this.#follower = new Follower(ports.log, ports.monitor);
+    this.#follower = new Follower(ports.log, ports.monitor, ports.cache);
     this.#committer = new Committer(this.#follower, ports);
     this.#tally = new DenialTally(this.#committer, ports.warn);
     const due = interval(DEADLINE_POLL_MS).pipe(filter(() => this.#isDue()));
@@ -52,6 +69,7 @@ export class Engine {
       ignoreElements(),
     );
     this.#feed = merge(this.#follower.committed, upkeep).pipe(share({ resetOnRefCountZero: () => timer(0) }));
+    this.#footing = { state: this.state, clock: ports.clock, trouble: undefined };
     this.#waiting = new WaitingRoom(this.#feed);
     this.#runner = new Runner(this.state, this.#committer, this.#feed, ports);
     this.#queryPorts = { ...ports, resume: (job, part) => this.#runner.resume(job, part) };
@@ -61,8 +79,10 @@ export class Engine {
   static async open(ports: Ports, requests: ReadonlyMap<string, Request>): Promise<Engine> {
     const engine = new Engine(ports, requests);
     try {
+      await ports.cache?.restore(engine.state);
       await engine.#follower.catchUp();
     } catch (error) {
+      ports.cache?.discard();
       await ports.log.close();
       throw error;
     }
@@ -86,6 +106,21 @@ export class Engine {
   async refresh(): Promise<void> {
     await this.#follower.confirm();
     if (this.#isDue()) await this.#committer.submit(() => {});
+  }
+
+  /** From the first one on, the engine follows the log until it is closed. */
+  async checker(token: string): Promise<Check> {
+    if (this.#closing) throw unavailable("this engine has been closed");
+    await this.refresh();
+    const who = orThrow(E.flatMap(identify(this.state, token), (found) => requireActive(this.state, found)));
+    if (who.kind !== "scope")
+      throw new AmbitError({ code: "not_permitted", message: "a checker is for a scope's token" });
+    const note = (trouble?: Error) => {
+      if (!this.#closing) this.#footing.trouble = trouble;
+    };
+    const confirmations = interval(CONFIRM_MS).pipe(exhaustMap(() => this.refresh().then(() => note(), note)));
+    this.#following ??= merge(this.#feed, confirmations).subscribe({ error: note });
+    return checkerFor(this.#footing, who.scope.id);
   }
 
   #isDue(): boolean {
@@ -174,11 +209,14 @@ export class Engine {
   /** Finishes the requests under way, and closes the log. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
+      this.#footing.trouble = unavailable("this engine has been closed");
+      this.#following?.unsubscribe();
       this.stopWaiting();
       if (this.#underWay > 0) await new Promise<void>((resolve) => (this.#whenIdle = resolve));
       await this.#runner.drain();
       await Promise.all([this.ports.targets?.close(), this.ports.payloads?.close()]);
       await this.#tally.flush();
+      await this.ports.cache?.close();
       await this.ports.log.close();
     })();
     return this.#closing;

@@ -91,7 +91,10 @@ export function carryOut(
   if (E.isLeft(input)) return input;
   const { mints = {} } = request;
   const token = mints.token && tokenFrom(mints.token, randomBytes(TOKEN_BYTES));
-  const id = mints.id ? `${mints.id}_${randomId()}` : "";
+  // Jobs are many, and ids that ascend are cheap to index on disk.
+  const id = mints.id
+    ? `${mints.id}_${mints.id === "job" ? Date.parse(now).toString(36) + randomId(10) : randomId()}`
+    : "";
   const command = { caller, args: input.right, now, id, tokenHash: token ? hashToken(token) : "", staged: call.staged };
   const drafts = request.decide(state, command);
   if (E.isLeft(drafts)) return drafts;

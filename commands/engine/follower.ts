@@ -2,9 +2,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Observable, Subject } from "rxjs";
 import { LogDamage } from "../../domain/chain.js";
 import type { Event } from "../../domain/event.js";
+import { START } from "../../domain/name.js";
 import { absorb } from "../../projections/evolve.js";
 import { emptyState, merge, type State } from "../../projections/state.js";
-import type { LogReader, Monitor } from "../ports.js";
+import type { LogReader, Monitor, StateCache } from "../ports.js";
 import { entriesBetween } from "../reading.js";
 import type { Batch } from "./batch.js";
 import { PATIENCE_MS, within } from "./patience.js";
@@ -16,10 +17,12 @@ export class Follower {
   #damage: LogDamage | undefined;
   #underWay: Promise<unknown> = Promise.resolve();
   #waiting: Promise<void> | undefined;
+  #rebuilding: Promise<void> | undefined;
 
   constructor(
     private readonly log: LogReader,
     private readonly monitor?: Monitor,
+    private readonly cache?: StateCache,
   ) {}
 
   /** Events once they are durable and in `state`, from this process or another. It fails if the log is damaged. */
@@ -49,14 +52,31 @@ export class Follower {
   async catchUp(): Promise<void> {
     if (this.#damage) throw this.#damage;
     try {
+      if (this.cache?.damaged) await this.#rebuild();
       await this.#readToHead();
     } catch (error) {
+      if (this.cache?.damaged && !this.#rebuilding) return this.catchUp();
       if (error instanceof LogDamage) {
+        this.cache?.discard();
         this.#damage = error;
         this.#committed.error(error);
       }
       throw error;
     }
+  }
+
+  /** Replays into a state of its own, so that nobody is answered from half of one. */
+  #rebuild(): Promise<void> {
+    const replay = async () => {
+      const [{ tip }, fresh] = [this.state, emptyState()];
+      for await (const entries of entriesBetween(this.log, START, tip.position))
+        for (const entry of entries) absorb(fresh, entry);
+      if (fresh.tip.hash !== tip.hash) throw new LogDamage(tip.position, "the event has been replaced");
+      Object.assign(this.state, fresh);
+      await this.cache?.restore(this.state);
+    };
+    this.#rebuilding ??= replay().finally(() => setImmediate(() => (this.#rebuilding = undefined)));
+    return this.#rebuilding;
   }
 
   async #readToHead(): Promise<void> {
@@ -74,16 +94,19 @@ export class Follower {
     if (head.position <= state.tip.position) return;
     for await (const entries of entriesBetween(this.log, state.tip.position, head.position)) {
       if (this.#damage) throw this.#damage;
+      if (this.cache?.damaged) return this.catchUp();
       // Our own commit may have been merged while the read was under way.
       const fresh = entries.filter((entry) => entry.position > state.tip.position);
       this.#committed.next(fresh.map((entry) => absorb(state, entry)));
+      this.cache?.tend();
     }
   }
 
   /** Takes in a batch that is now durable, unless reading the log got there first. */
   accept(batch: Batch): void {
-    if (this.state.tip !== batch.expected) return;
+    if (this.state.tip !== batch.expected || this.cache?.damaged) return;
     merge(this.state, batch.state);
     this.#committed.next(batch.events);
+    this.cache?.tend();
   }
 }

@@ -58,7 +58,7 @@ export function argumentsOf(request: Request, body: Body): Outcome<Arguments> {
     return refuse("invalid_request", `the request is not valid JSON: ${messageOf(error)}`);
   }
   // JSON.parse keeps the last of a repeated key, which could drop a restriction.
-  const repeated = repeatedKey(text);
+  const repeated = text.length < 2048 && JSON.stringify(value) === text ? undefined : repeatedKey(text);
   if (repeated !== undefined) return refuse("invalid_request", `the request repeats the key ${quote(repeated)}`);
   const fault = jsonFault(value, request.kind === "command");
   return fault ? E.left(invalidRequest(fault)) : decode(request.args, value);

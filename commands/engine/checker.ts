@@ -1,0 +1,95 @@
+// The synchronous check: the one evaluator, on this process's own state, with a scope's access worked out in advance.
+import type { Access } from "../../domain/authority.js";
+import { decode } from "../../domain/fault.js";
+import { limits } from "../../domain/limits.js";
+import { isPrincipal, type ScopeId } from "../../domain/name.js";
+import { orThrow } from "../../domain/refusal.js";
+import { Use } from "../../domain/use.js";
+import { activeGrants } from "../../projections/grants.js";
+import { accessTo, DENIED, holderOf, judge, type Verdict } from "../../projections/permissions.js";
+import type { Resource } from "../../projections/policy.js";
+import { principalOf } from "../../projections/principals.js";
+import { expiryOf, type Scope } from "../../projections/scopes.js";
+import type { State } from "../../projections/state.js";
+
+export type Check = (
+  resource: string,
+  operation: string,
+  path?: string,
+  attributes?: Readonly<Record<string, unknown>>,
+) => Verdict;
+
+/** What all of an engine's checkers go by. */
+export interface Footing {
+  readonly state: State;
+  readonly clock: () => number;
+  /** Why `state` can no longer be relied on, while it cannot. */
+  trouble: Error | undefined;
+}
+
+interface Prepared {
+  readonly resource: Resource;
+  readonly access: Access;
+  /** When the first thing that this rests on expires, or 0 for never. */
+  readonly until: number;
+}
+
+function expiriesUnder(state: State, source: string | Scope, resource: string): (string | null | undefined)[] {
+  if (typeof source === "string") {
+    if (isPrincipal(source)) return activeGrants(state, source, resource).map((grant) => grant.terms.expires_at);
+    return expiriesUnder(state, state.scopes.require(source as ScopeId), resource);
+  }
+  const above = [source.principal, source.actsFor].flatMap((name) =>
+    name ? expiriesUnder(state, name, resource) : [],
+  );
+  return [expiryOf(state, source), ...above];
+}
+
+export function checkerFor(footing: Footing, id: ScopeId): Check {
+  const { state, clock } = footing;
+  const prepared = new Map<string, Prepared>();
+  let position = -1;
+  let scope = state.scopes.require(id);
+  let policy: unknown;
+  let principal: unknown;
+
+  /** Rows are immutable, so access stays the same for as long as the rows that it was derived from do. */
+  function keepUp(): void {
+    position = state.tip.position;
+    const now = state.scopes.require(id);
+    const source = now.principal === null ? null : principalOf(state, now.principal);
+    if (now === scope && source === principal && state.policy === policy && now.kind !== "delegated") return;
+    [scope, principal, policy] = [now, source, state.policy];
+    prepared.clear();
+  }
+
+  function prepare(name: string): Prepared | undefined {
+    const resource = state.policy.resources.get(name);
+    if (!resource) return undefined;
+    const [first] = expiriesUnder(state, scope, name).filter(Boolean).sort();
+    const entry = {
+      resource,
+      access: accessTo(state, holderOf(scope), resource),
+      until: first ? Date.parse(first) : 0,
+    };
+    prepared.set(name, entry);
+    return entry;
+  }
+
+  return (resource, operation, path, attributes) => {
+    if (footing.trouble) throw footing.trouble;
+    if (path !== undefined && (typeof path !== "string" || path.length > limits.pathLength || path.includes("\0"))) {
+      orThrow(decode(Use, { resource, operation, path }));
+    }
+    if (position !== state.tip.position) keepUp();
+    if (scope.closure) return DENIED[scope.closure.status];
+    let entry = prepared.get(resource);
+    if (entry === undefined || (entry.until !== 0 && clock() >= entry.until)) {
+      entry = prepare(resource);
+      if (!entry) return DENIED.not_permitted;
+      // What is left after an expiry is known only once that is in the log, which takes a moment.
+      if (entry.until !== 0 && clock() >= entry.until) return DENIED.not_permitted;
+    }
+    return judge(entry.access, entry.resource, { resource, operation, path, attributes });
+  };
+}
