@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { natsServer, needsNats } from "../support/nats.js";
 import { serve } from "../support/process.js";
 import { suite } from "../support/suite.js";
 import { use, workspaceFile } from "../support/workspace.js";
@@ -22,6 +23,7 @@ const ways = {
   "over stdio": ({ file }, token) => overStdio(["--config", file], token),
   "over stdio with --url": ({ url }, token) => overStdio(["--url", url], token),
   "over HTTP": ({ url }, token) => overHttp(url, token),
+  ...(!needsNats.missing && { "over stdio and NATS": ({ broker }, token) => overStdio(["--url", broker.url], token) }),
 };
 
 for (const [way, connect] of Object.entries(ways)) {
@@ -34,10 +36,11 @@ for (const [way, connect] of Object.entries(ways)) {
       readdirSync(shared, { recursive: true })
         .sort()
         .map((path) => (path.endsWith(".txt") ? `${path}: ${readFileSync(join(shared, path), "utf8")}` : path));
-    const { url, operator } = await serve(file);
+    const broker = way.endsWith("NATS") ? await natsServer() : undefined;
+    const { url, operator } = await serve(file, broker && ["--nats", broker.url]);
     const grants = [use("files", ["read_text_file", "write_file"], { pattern: { path: { $under: "reports" } } })];
     const scope = await operator.issue(grants, { budgets: [{ unit: "jobs", limit: 2 }] });
-    const agent = await connect({ file, url }, scope.token);
+    const agent = await connect({ file, url, broker }, scope.token);
 
     const tools = await agent.gateway();
     assert.deepEqual(
