@@ -4,9 +4,11 @@ import type { Event } from "../domain/event.js";
 import { addSeconds, type Instant } from "../domain/instant.js";
 import { byText, type JobId, type Position, type ScopeId, START } from "../domain/name.js";
 import type { Use } from "../domain/use.js";
-import { resolvePath, WHOLE_RESOURCE } from "../domain/view.js";
+import { resolvePath, type View, WHOLE_RESOURCE } from "../domain/view.js";
 import { ALL } from "./keys.js";
 import { accessTo, holderOf } from "./permissions.js";
+import type { Resource } from "./policy.js";
+import { issuedAccess } from "./scopes.js";
 import type { State } from "./state.js";
 
 /** A job or a reservation, for as long as it holds claims. */
@@ -34,6 +36,12 @@ export const byStake = (a: Stake, b: Stake): number => byText(a.extent, b.extent
 
 const setOf = (lockKey: string, exclusive: boolean): string => (exclusive ? "!" : "+") + lockKey;
 
+function viewOf(state: State, id: ScopeId | null, resource: Resource): View {
+  if (id === null) return WHOLE_RESOURCE;
+  const scope = state.scopes.require(id);
+  return (scope.kind === "task" ? issuedAccess(scope, resource.name) : accessTo(state, holderOf(scope), resource)).view;
+}
+
 /** What these uses by a scope, or by an operator, would claim. */
 export function claimsOf(state: State, scope: ScopeId | null, uses: readonly Use[]): Claim[] {
   return uses.flatMap(({ resource: name, operation, path }) => {
@@ -41,8 +49,7 @@ export function claimsOf(state: State, scope: ScopeId | null, uses: readonly Use
     if (!resource) return [];
     const { views, lock_key } = resource;
     if (views === null || path === undefined) return claimOf(lock_key, views, operation) ?? [];
-    const view =
-      scope === null ? WHOLE_RESOURCE : accessTo(state, holderOf(state.scopes.require(scope)), resource).view;
+    const view = viewOf(state, scope, resource);
     return claimOf(lock_key, views, operation, resolvePath(views, view, operation, path)) ?? [];
   });
 }

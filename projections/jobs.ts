@@ -50,7 +50,8 @@ export function jobAdmitted(state: State, event: Event<"JobAdmitted">): void {
   };
   state.jobs.insert(id, job);
   stake(state, job);
-  charge(state, payersFor(state, scope), withTheJob(cost), event);
+  const payers = payersFor(state, scope);
+  if (payers.length > 0) charge(state, payers, withTheJob(cost), event);
   state.jobAt.set(position, id);
   state.jobsUnder.append(ALL, position);
   if (scope !== null) for (const link of state.scopes.require(scope).chain) state.jobsUnder.append(link, position);

@@ -1,5 +1,6 @@
 // The synchronous check: the one evaluator, on this process's own state, with a scope's access worked out in advance.
 import type { Access } from "../../domain/authority.js";
+import { NO_ACCESS, type Permit } from "../../domain/authority.js";
 import { decode } from "../../domain/fault.js";
 import { limits } from "../../domain/limits.js";
 import { isPrincipal, type ScopeId } from "../../domain/name.js";
@@ -27,9 +28,8 @@ export interface Footing {
   trouble: Error | undefined;
 }
 
-interface Prepared {
+interface Prepared extends Access {
   readonly resource: Resource;
-  readonly access: Access;
   /** When the first thing that this rests on expires, or 0 for never. */
   readonly until: number;
 }
@@ -43,6 +43,16 @@ function expiriesUnder(state: State, source: string | Scope, resource: string): 
     name ? expiriesUnder(state, name, resource) : [],
   );
   return [expiryOf(state, source), ...above];
+}
+
+const common = new Map<string, readonly Permit[]>();
+
+/** Scopes mostly hold the same few lists of operations, and a list that all share stays in the processor's cache. */
+function shared(permits: readonly Permit[]): readonly Permit[] {
+  if (permits.some(({ conditions }) => conditions.length > 0)) return permits;
+  const key = JSON.stringify(permits);
+  if (!common.has(key) && common.size < 1000) common.set(key, permits);
+  return common.get(key) ?? permits;
 }
 
 export function checkerFor(footing: Footing, id: ScopeId): Check {
@@ -67,12 +77,15 @@ export function checkerFor(footing: Footing, id: ScopeId): Check {
     const resource = state.policy.resources.get(name);
     if (!resource) return undefined;
     const [first] = expiriesUnder(state, scope, name).filter(Boolean).sort();
+    const { use, view } = accessTo(state, holderOf(scope), resource);
     const entry = {
+      use: shared(use),
+      delegate: NO_ACCESS.delegate,
+      view,
       resource,
-      access: accessTo(state, holderOf(scope), resource),
       until: first ? Date.parse(first) : 0,
     };
-    prepared.set(name, entry);
+    prepared.set(resource.name, entry);
     return entry;
   }
 
@@ -90,6 +103,6 @@ export function checkerFor(footing: Footing, id: ScopeId): Check {
       // What is left after an expiry is known only once that is in the log, which takes a moment.
       if (entry.until !== 0 && clock() >= entry.until) return DENIED.not_permitted;
     }
-    return judge(entry.access, entry.resource, { resource, operation, path, attributes });
+    return judge(entry, entry.resource, { resource, operation, path, attributes });
   };
 }

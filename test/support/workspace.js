@@ -54,7 +54,7 @@ export function actor(client, as) {
 }
 
 /** A workspace on an engine in this process, with a clock that only the test moves. */
-export async function embedded(config = CONFIG) {
+export async function embedded(config = CONFIG, options = {}) {
   const files = workspaceFile(config);
   const clock = {
     now: Date.parse("2030-01-01T00:00:00Z"),
@@ -65,7 +65,8 @@ export async function embedded(config = CONFIG) {
   };
   const warnings = [];
   const open = async () =>
-    (await openEngine(files.file, { clock: () => clock.now, warn: (message) => warnings.push(message) })).engine;
+    (await openEngine(files.file, { clock: () => clock.now, warn: (message) => warnings.push(message), ...options }))
+      .engine;
   const world = { ...files, clock, warnings, engine: await open() };
   afterTest(() => world.engine.close());
 
