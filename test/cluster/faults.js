@@ -1,5 +1,3 @@
-// Three Ambit nodes on a three-server JetStream cluster, under load, while nodes and servers are killed and paused.
-import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "../../dist/adapters/library.js";
 import { jetStreamCluster } from "../support/nats.js";
 import { startNode, startNodes } from "../support/nodes.js";
@@ -45,7 +43,6 @@ export async function runFaults({ rounds, seed }) {
       await leader.stop("SIGKILL");
       await progress();
       await leader.restart();
-      await cluster.healed(STREAM);
     },
     async "the stream's leader is paused"() {
       const leader = await cluster.leader(STREAM);
@@ -53,8 +50,6 @@ export async function runFaults({ rounds, seed }) {
       await leaderOtherThan(leader);
       await progress();
       leader.signal("SIGCONT");
-      await sleep(100);
-      await cluster.healed(STREAM);
     },
   };
 
@@ -65,9 +60,16 @@ export async function runFaults({ rounds, seed }) {
       try {
         await inject((round + offset) % 3);
         await progress();
+        await cluster.healed(STREAM);
       } catch (error) {
+        const notable = (log) =>
+          log
+            .split("\n")
+            .filter((line) => /fatal|JetStream|RAFT|[Ss]tream/.test(line))
+            .slice(-12);
         const logs = [...nodes.map((node) => node.output.stderr), ...cluster.servers.map((server) => server.log())];
-        throw new Error(`after ${name}: ${error.message}\n${logs.map((log) => log.slice(-1200)).join("\n---\n")}`);
+        const report = [`stored: ${await cluster.stored(STREAM)}`, ...logs.map((log) => notable(log).join("\n"))];
+        throw new Error(`in round ${round}, after ${name}: ${error.message}\n${report.join("\n---\n")}`);
       }
       injected.push(name);
     }

@@ -65,12 +65,16 @@ export const jetStreamServer = (config = "") => natsServer({ config: `jetstream 
 
 /** Three servers that have formed a JetStream cluster. `leader(stream)` is the one that leads a stream. */
 export async function jetStreamCluster() {
-  const ports = [await closedPort(), await closedPort(), await closedPort()];
-  const routes = ports.map((port) => `"nats://127.0.0.1:${port}"`);
+  const ports = await Promise.all(Array.from({ length: 6 }, closedPort));
+  const routes = ports.slice(0, 3).map((port) => `"nats://127.0.0.1:${port}"`);
   const servers = await Promise.all(
-    ports.map((port, index) =>
-      jetStreamServer(`server_name: n${index}\ncluster { name: c, listen: "127.0.0.1:${port}", routes: [${routes}] }`),
-    ),
+    ports
+      .slice(0, 3)
+      .map((port, index) =>
+        jetStreamServer(
+          `server_name: n${index}\nhttp: "127.0.0.1:${ports[index + 3]}"\ncluster { name: c, listen: "127.0.0.1:${port}", routes: [${routes}] }`,
+        ),
+      ),
   );
   const addresses = servers.map((server) => `127.0.0.1:${server.port}`);
   const connection = await servers[0].connect({
@@ -89,7 +93,18 @@ export async function jetStreamCluster() {
     servers,
     url: `nats://${addresses}`,
     leader: (stream) => succeeds("a leader", async () => servers[(await clusterOf(stream)).leader.slice(1)]),
-    healed: (stream) =>
-      succeeds("every replica", async () => (await clusterOf(stream)).replicas.filter((r) => r.current).length === 2),
+    /** Raft can call a replica current while its stream is still being rebuilt, so this asks each server's own store. */
+    async healed(stream) {
+      const target = (await succeeds("a leader", () => manager.streams.info(stream))).state.last_seq;
+      const holdsAll = async (server) => (await storedBy(server, stream)) > target;
+      await Promise.all(servers.map((server) => succeeds("a replica to catch up", () => holdsAll(server))));
+    },
+    stored: (stream) => Promise.all(servers.map((server) => storedBy(server, stream).catch(() => null))),
   };
+}
+
+async function storedBy(server, stream) {
+  const [, address] = server.log().match(/http monitor on (\S+)/);
+  const { account_details } = await (await fetch(`http://${address}/jsz?streams=true`)).json();
+  return account_details[0].stream_detail.find(({ name }) => name === stream).state.last_seq;
 }
