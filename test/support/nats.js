@@ -87,7 +87,6 @@ export async function jetStreamCluster() {
   const manager = await connection.jetstreamManager({ checkAPI: false, timeout: 500 });
   const succeeds = (what, attempt) => eventually(what, () => attempt().catch(() => false), 60_000);
   await succeeds("the cluster to form", () => manager.streams.add({ name: "probe", num_replicas: 3 }));
-  await succeeds("the probe to go", () => manager.streams.delete("probe"));
   const clusterOf = async (stream) => (await manager.streams.info(stream)).cluster;
   return {
     servers,
