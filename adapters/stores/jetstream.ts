@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { JetStreamClient, JetStreamManager, Msg, NatsConnection, NatsError } from "nats";
 import {
   concat,
@@ -28,6 +29,10 @@ import type { SharedLog } from "./shared.js";
 const [NO_MESSAGE, WRONG_LAST_SEQUENCE] = [10037, 10071];
 const TIMEOUT_MS = 3000;
 const POLL_MS = 1000;
+/** Replicas answer a heartbeat each second, and wait at least four before they call an election. */
+const LEASE_NANOS = 3e9;
+/** A leader answers as soon as it is elected, a moment before it has applied its predecessor's last messages. */
+const NEW_LEADER_MS = 250;
 const ELECTION_MS = 15_000;
 /** A server that restarts may have lost its newest message and taken another. No reconnection is as quick as this. */
 const TRUST_NEWEST_MS = 200;
@@ -40,6 +45,7 @@ const EMPTY: Commit = { sequence: 0, entries: [{ ...EMPTY_LOG, body: "" }] };
 class JetStreamLog implements SharedLog {
   readonly #client: JetStreamClient;
   #newest = { commit: EMPTY, at: 0 };
+  #leader: { readonly name: string; readonly trustedFrom: number } | undefined;
   /** The commits on which the latest reads ended, since most reads go on from one. */
   #bookmarks: Commit[] = [];
 
@@ -47,7 +53,6 @@ class JetStreamLog implements SharedLog {
     private readonly connection: NatsConnection,
     private readonly manager: JetStreamManager,
     private readonly names: Names,
-    private readonly readonly: boolean,
   ) {
     this.#client = connection.jetstream({ timeout: TIMEOUT_MS });
   }
@@ -59,18 +64,27 @@ class JetStreamLog implements SharedLog {
   }
 
   /**
-   * A leader that has been deposed, or has only just been elected, answers a read from what it has. So this asks with
-   * an append that must fail: the refusal comes in its turn through the replicas' quorum, and names the last sequence.
+   * A follower answers while there is no leader, and so does a leader that has been deposed and does not know it yet.
+   * So an answer counts only from a leader that has heard from a majority too recently for another to be elected.
    */
   async #lastSequence(): Promise<number> {
-    if (this.readonly) return (await this.#info()).state.last_seq;
-    const outcome = await this.#client
-      .publish(this.names.commit, "", { expect: { lastSequence: Number.MAX_SAFE_INTEGER } })
-      .catch((error: NatsError) => error);
-    const last =
-      apiCode(outcome) === WRONG_LAST_SEQUENCE && /\d+$/.exec(`${(outcome as NatsError).api_error?.description}`);
-    if (last) return Number(last[0]);
-    throw new Error(`the stream ${this.names.stream} did not give its head: ${causeOf(outcome)}`);
+    const asked = performance.now();
+    const { state, cluster, config } = await this.#info().catch((error) => {
+      throw new Error(`the stream ${this.names.stream} did not give its head: ${causeOf(error)}`);
+    });
+    const behindIt = (cluster?.replicas ?? []).filter(
+      ({ active, offline }) => !offline && active > 0 && active < LEASE_NANOS,
+    );
+    if (config.num_replicas === 1) return state.last_seq;
+    if (!cluster?.leader || 2 * (behindIt.length + 1) <= config.num_replicas) {
+      this.#leader = undefined;
+      throw new Error(`the stream ${this.names.stream} has no leader with a majority`);
+    }
+    if (this.#leader?.name !== cluster.leader)
+      this.#leader = { name: cluster.leader, trustedFrom: performance.now() + NEW_LEADER_MS };
+    if (asked >= this.#leader.trustedFrom) return state.last_seq;
+    await sleep(this.#leader.trustedFrom - performance.now());
+    return this.#lastSequence();
   }
 
   async #fetch(sequence: number): Promise<Commit> {
@@ -138,7 +152,8 @@ class JetStreamLog implements SharedLog {
     if (!isExpected(base)) base = await this.#commitAtEnd(await this.#lastSequence());
     if (!isExpected(base)) return "conflict";
     const { payload, headers } = messageFor(entries);
-    const expect = { lastSequence: base.sequence };
+    // The two say the same, but a leader can refuse by the second before it troubles the replicas.
+    const expect = { lastSequence: base.sequence, lastSubjectSequence: base.sequence };
     try {
       const at = performance.now();
       const { seq } = await this.#client.publish(this.names.commit, payload, { headers, expect });
@@ -198,7 +213,7 @@ class JetStreamLog implements SharedLog {
 const causeOf = (error: unknown): string =>
   (error as NatsError).code === "503" && !apiCode(error) ? "JetStream is off, or has no leader" : messageOf(error);
 
-/** With `readonly` it creates and publishes nothing, and gives no log if there is no stream. */
+/** With `readonly` it creates nothing, and gives no log if there is no stream. */
 export async function openJetStreamLog(
   address: string,
   workspace: string,
@@ -217,7 +232,7 @@ export async function openJetStreamLog(
       const found = await findStream(manager, names.stream);
       if (!found && readonly) return void (await connection.close());
       checkStream(found ?? (await createStream(manager, names, replicas ?? (cluster ? 3 : 1))), names, replicas);
-      const log = new JetStreamLog(connection, manager, names, readonly);
+      const log = new JetStreamLog(connection, manager, names);
       await log.head();
       return log;
     };

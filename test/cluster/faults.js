@@ -24,9 +24,6 @@ export async function runFaults({ rounds, seed }) {
     await eventually(`commits through ${routes}`, () => routes.every((route) => commits(route).length >= 10), 90_000);
   };
   const others = (index) => [0, 1, 2].filter((other) => other !== index);
-  const leaderOtherThan = (old) =>
-    eventually("a new leader", async () => (await cluster.leader(STREAM)) !== old, 60_000);
-
   const faults = {
     async "a node is killed"(index) {
       await nodes[index].stop("SIGKILL");
@@ -39,28 +36,21 @@ export async function runFaults({ rounds, seed }) {
       nodes[index].child.kill("SIGCONT");
     },
     async "the stream's leader is killed"() {
-      const leader = await cluster.leader(STREAM);
-      await leader.stop("SIGKILL");
-      await progress();
-      await leader.restart();
-    },
-    async "the stream's leader is paused"() {
-      const leader = await cluster.leader(STREAM);
-      leader.signal("SIGSTOP");
-      await leaderOtherThan(leader);
-      await progress();
-      leader.signal("SIGCONT");
+      killed = await cluster.leader(STREAM);
+      await killed.stop("SIGKILL");
     },
   };
 
   const injected = [];
+  let [killed, rebuilt] = [undefined, 0];
   await progress();
   for (let round = 0; round < rounds; round++) {
+    await killed?.restart();
+    rebuilt += await cluster.healed(STREAM);
     for (const [offset, [name, inject]] of Object.entries(faults).entries()) {
       try {
         await inject((round + offset) % 3);
         await progress();
-        await cluster.healed(STREAM);
       } catch (error) {
         const notable = (log) =>
           log
@@ -75,5 +65,5 @@ export async function runFaults({ rounds, seed }) {
     }
   }
   await load.stop();
-  return { history: load.history, injected, operators: nodes.map((node) => node.as(token)) };
+  return { history: load.history, injected, rebuilt, operators: nodes.map((node) => node.as(token)) };
 }

@@ -13,6 +13,7 @@ try {
   console.log({
     seconds,
     faults: run.injected.length,
+    "replicas that stalled and were rebuilt": run.rebuilt,
     events: events.length,
     "acknowledged commands": acknowledged.length,
     "by each node, and by the queue group": [0, 1, 2, 3].map(

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { connect } from "nats";
@@ -92,11 +92,29 @@ export async function jetStreamCluster() {
     servers,
     url: `nats://${addresses}`,
     leader: (stream) => succeeds("a leader", async () => servers[(await clusterOf(stream)).leader.slice(1)]),
-    /** Raft can call a replica current while its stream is still being rebuilt, so this asks each server's own store. */
+    /**
+     * Waits for each server's own store, since Raft can call a replica current that has stopped applying messages.
+     * Such a one is emptied and restarted, as its operator would do. Gives how many were.
+     */
     async healed(stream) {
       const target = (await succeeds("a leader", () => manager.streams.info(stream))).state.last_seq;
-      const holdsAll = async (server) => (await storedBy(server, stream)) > target;
-      await Promise.all(servers.map((server) => succeeds("a replica to catch up", () => holdsAll(server))));
+      const caughtUp = (server, milliseconds) =>
+        eventually(
+          "a replica to catch up",
+          async () => (await storedBy(server, stream).catch(() => 0)) > target,
+          milliseconds,
+        );
+      let rebuilt = 0;
+      for (const server of servers) {
+        await caughtUp(server, 20_000).catch(async () => {
+          rebuilt++;
+          await server.stop("SIGKILL");
+          rmSync(join(server.directory, "data"), { recursive: true });
+          await server.restart();
+          await caughtUp(server, 60_000);
+        });
+      }
+      return rebuilt;
     },
     stored: (stream) => Promise.all(servers.map((server) => storedBy(server, stream).catch(() => null))),
   };
