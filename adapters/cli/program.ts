@@ -128,6 +128,22 @@ function addJailVerb(program: Command): void {
   refuseRepeats(jail);
 }
 
+function addLoginVerb(program: Command): void {
+  const login = verb(
+    program,
+    "login",
+    "Sign in with the workspace's identity provider, and start a run",
+    "login --sso --token-out me.token",
+    () => import("./verbs/login.js"),
+  )
+    .requiredOption("--sso", "Use single sign-on, in a browser on this machine")
+    .option("--issuer <url>", "The provider (default: oidc.issuer in the workspace file)")
+    .option("--audience <id>", "Ambit's client id there (default: oidc.audience)")
+    .option("--port <port>", "The loopback port that the browser comes back to; 0 picks a free one", wholeNumber, 0)
+    .option("--token-out <file>", "Write the token to this file (mode 600) and do not print it");
+  refuseRepeats(login);
+}
+
 export function buildProgram(): Command {
   const program = new Command("ambit")
     .description("Decides what AI agents may do, and shows afterwards who could do what")
@@ -211,6 +227,7 @@ export function buildProgram(): Command {
   )
     .option(AT, "Stop at this position or RFC 3339 time", point)
     .option("--mermaid", "Print the tree as a Mermaid flowchart");
+  addLoginVerb(program);
   addWorkVerbs(program);
   addJailVerb(program);
   addAuditVerbs(program);

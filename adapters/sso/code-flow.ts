@@ -1,0 +1,55 @@
+// The authorization code flow with PKCE, for a program on the user's own machine (RFC 8252).
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import * as client from "openid-client";
+import { AmbitError, messageOf } from "../../domain/refusal.js";
+import type { Oidc } from "../../domain/sign-in.js";
+import { discover, unreachable } from "./provider.js";
+
+const PATIENCE_MINUTES = 5;
+
+/** The address that the browser is sent back to. Any web page can call this port, so only the right `state` counts. */
+const returnTo = (server: Server, redirect: string, state: string): Promise<URL> =>
+  new Promise((resolve, reject) => {
+    const message = `nobody signed in within ${PATIENCE_MINUTES} minutes`;
+    setTimeout(() => reject(new AmbitError({ code: "expired", message })), PATIENCE_MINUTES * 60_000).unref();
+    server.on("request", ({ url: path = "" }, response) => {
+      const url = path.startsWith("/callback?") ? new URL(path, redirect) : undefined;
+      response.setHeader("content-type", "text/plain");
+      if (url?.searchParams.get("state") !== state) response.writeHead(404).end("This is not the awaited sign-in.\n");
+      else response.once("close", () => resolve(url)).end("You can close this page, and go back to the terminal.\n");
+    });
+  });
+
+function refusal(error: unknown, provider: Oidc): AmbitError {
+  const failed = (why: string) => new AmbitError({ code: "invalid_token", message: `the sign-in failed: ${why}` });
+  if (error instanceof client.AuthorizationResponseError || error instanceof client.ResponseBodyError)
+    return failed([error.error, error.error_description].filter(Boolean).join(", "));
+  if (error instanceof client.ClientError && error.code !== "OAUTH_TIMEOUT" && !(error.cause instanceof Response))
+    return failed(messageOf(error.cause instanceof Error ? error.cause : error));
+  return unreachable(provider, error);
+}
+
+/** Gives `show` the link to open, and resolves with the id_token of whoever then signs in. Port 0 is any free one. */
+export async function idTokenFrom(provider: Oidc, port: number, show: (link: URL) => void): Promise<string> {
+  const configuration = await discover(provider).catch((error) => Promise.reject(unreachable(provider, error)));
+  const server = createServer();
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error) => {
+    throw new AmbitError({ code: "unavailable", message: `cannot listen for the sign-in: ${messageOf(error)}` });
+  });
+  try {
+    const redirect_uri = `http://127.0.0.1:${(server.address() as AddressInfo).port}/callback`;
+    const [verifier, state, nonce] = [client.randomPKCECodeVerifier(), client.randomState(), client.randomNonce()];
+    const pkce = { code_challenge: await client.calculatePKCECodeChallenge(verifier), code_challenge_method: "S256" };
+    show(client.buildAuthorizationUrl(configuration, { redirect_uri, scope: "openid", state, nonce, ...pkce }));
+    const returned = await returnTo(server, redirect_uri, state);
+    const checks = { pkceCodeVerifier: verifier, expectedState: state, expectedNonce: nonce, idTokenExpected: true };
+    const tokens = await client
+      .authorizationCodeGrant(configuration, returned, checks)
+      .catch((error) => Promise.reject(refusal(error, provider)));
+    return tokens.id_token as string;
+  } finally {
+    server.close().closeAllConnections();
+  }
+}
