@@ -31,8 +31,9 @@ function madeBy(event: Event): { id?: string; from?: readonly string[] } {
   }
 }
 
-/** The actor that an event's token acts as. */
+/** The actor that an event's token acts as, or the identity that it lets in. */
 function tokenHolder(event: Event): string | undefined {
+  if (event.type === "IdentitySet") return event.data.identity;
   if (event.type === "ScopeIssued") return event.data.id;
   if (event.type === "AgentDefined") return event.data.principal;
   return event.type === "OperatorTokenIssued" ? event.data.operator : undefined;
@@ -63,7 +64,10 @@ export class Tracer {
     if (event.type === "OperatorTokenIssued" && "tokenHash" in this.start) return undefined;
     const source = from.find((id) => this.#made.has(id));
     if (source !== undefined) return source;
-    if (this.#actors.has(event.actor)) return this.#actors.get(event.actor);
+    // A sign-in bears its principal's name, but owes nothing to that principal's definition token.
+    const named = "id" in this.start && this.start.id === event.actor;
+    const actor = (!named && event.type === "ScopeIssued" && event.data.sign_in?.identity) || event.actor;
+    if (this.#actors.has(actor)) return this.#actors.get(actor);
     // A delegated run is minted by a worker, but on the strength of a record.
     const record = event.type === "ScopeIssued" ? event.data.record : undefined;
     return record !== undefined && this.#made.has(record) ? record : undefined;

@@ -1,8 +1,8 @@
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { instantAt } from "../../domain/instant.js";
-import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { AmbitError } from "../../domain/refusal.js";
 import { identityFor, isTrustworthy, type Oidc, type SignIn } from "../../domain/sign-in.js";
-import { discover } from "./provider.js";
+import { discover, unreachable } from "./provider.js";
 
 const ALGORITHMS = [
   "RS256",
@@ -25,7 +25,8 @@ const keysByIssuer = new Map<string, Promise<JWTVerifyGetKey>>();
 
 async function fetchKeys(provider: Oidc): Promise<JWTVerifyGetKey> {
   const { jwks_uri = "" } = (await discover(provider)).serverMetadata();
-  if (!isTrustworthy(jwks_uri)) throw new Error("its jwks_uri is not an https:// address");
+  const downgraded = provider.issuer.startsWith("https:") && !jwks_uri.startsWith("https:");
+  if (downgraded || !isTrustworthy(jwks_uri)) throw new Error("its jwks_uri is not an https:// address");
   return createRemoteJWKSet(new URL(jwks_uri), { timeoutDuration: 3000, cooldownDuration: REFETCH_MS });
 }
 
@@ -34,8 +35,13 @@ function keysOf(provider: Oidc): Promise<JWTVerifyGetKey> {
   if (known) return known;
   const keys = fetchKeys(provider);
   keysByIssuer.set(provider.issuer, keys);
-  keys.catch(() => setTimeout(() => keysByIssuer.delete(provider.issuer), REFETCH_MS).unref());
   return keys;
+}
+
+/** After a failure the provider is discovered again, since its keys may have moved. */
+function forgetSoon({ issuer }: Oidc): void {
+  const failed = keysByIssuer.get(issuer);
+  setTimeout(() => keysByIssuer.get(issuer) === failed && keysByIssuer.delete(issuer), REFETCH_MS).unref();
 }
 
 const invalid = (why: string) =>
@@ -49,21 +55,23 @@ export async function verifyIdToken(token: string, provider: Oidc, now: number):
     algorithms: ALGORITHMS,
     requiredClaims: ["sub", "exp", "iat"],
     currentDate: new Date(now),
+    // For `nbf`, which some providers set to their own present. An expiry gets no such grace.
+    clockTolerance: SKEW_SECONDS,
   };
   const key: JWTVerifyGetKey = async (header, input) => (await keysOf(provider))(header, input);
   const { payload, protectedHeader } = await jwtVerify(token, key, options).catch((error) => {
     const ofTheProvider = [errors.JWKSTimeout.code, errors.JWKSInvalid.code, errors.JOSEError.code];
     if (error instanceof errors.JOSEError && !ofTheProvider.includes(error.code)) throw invalid(error.message);
-    throw new AmbitError({
-      code: "unavailable",
-      message: `cannot get the keys of ${issuer}: ${messageOf(error.cause ?? error)}`,
-    });
+    forgetSoon(provider);
+    throw unreachable(provider, error);
   });
-  const { sub, iat = 0, azp } = payload;
+  const { sub, iat = 0, exp = 0, aud, azp } = payload;
+  if (exp * 1000 <= now) throw invalid("it has expired");
   // Providers sign access tokens and logout tokens with the same keys.
   if (!/^(application\/)?jwt$/i.test(protectedHeader.typ ?? "JWT") || "events" in payload)
     throw invalid("it is another kind of token");
-  if (azp !== undefined && azp !== audience) throw invalid("it was issued to another client");
+  const clients = azp === undefined ? [aud].flat() : [azp];
+  if (clients.some((client) => client !== audience)) throw invalid("it was issued to another client");
   if (typeof sub !== "string" || sub === "") throw invalid("it has no subject");
   if (iat < 0 || iat > now / 1000 + SKEW_SECONDS) throw invalid("its iat is not in the past");
   return { identity: identityFor(issuer, sub), vouched_at: instantAt(Math.min(iat * 1000, now)) };

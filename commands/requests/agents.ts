@@ -7,6 +7,7 @@ import { lifetimeFields, lifetimeProblem } from "../../domain/lifetime.js";
 import { nameSet, Principal } from "../../domain/name.js";
 import { Power, Powers } from "../../domain/power.js";
 import { OK, type Outcome, refuse } from "../../domain/refusal.js";
+import { IdentityId } from "../../domain/sign-in.js";
 import { quote } from "../../domain/suggestion.js";
 import { closedBy } from "../../projections/closure.js";
 import { isRevoked, principalOf } from "../../projections/principals.js";
@@ -16,11 +17,18 @@ import { type Asked, command } from "../request.js";
 
 export const principal = described(Principal, "The principal, as namespace:name");
 
-/** An operator's authority comes from the workspace file alone, so nothing else may bear an operator's name. */
-export const requireNoOperator = (state: State, name: string): Outcome<void> =>
-  state.policy.operators.includes(name)
-    ? refuse("invalid_request", `${quote(name)} is an operator, and cannot also be a principal`, { field: "principal" })
-    : OK;
+/**
+ * An operator's authority comes from the workspace file alone, so nothing else may bear an operator's name. An unmapped
+ * identity must hold nothing, so nothing may be given to its name either.
+ */
+export function requireNoOperator(state: State, name: string): Outcome<void> {
+  const field = "principal";
+  if (state.policy.operators.includes(name))
+    return refuse("invalid_request", `${quote(name)} is an operator, and cannot also be a principal`, { field });
+  if (E.isLeft(IdentityId.decode(name))) return OK;
+  const hint = "map it to a principal with identity.map, and name that";
+  return refuse("invalid_request", `${quote(name)} is an identity, which holds nothing itself`, { field, hint });
+}
 
 export const agentDefine = command({
   name: "agent.define",
@@ -55,7 +63,9 @@ export const agentRevoke = command({
   example: { principal: "agent:summarizer", close_runs: true },
   decide(state, { args: { principal, close_runs = false } }) {
     const known = principalOf(state, principal);
-    if (!known.definition) return refuse("not_found", `${quote(principal)} was never defined`, { field: "principal" });
+    const hint = state.policy.source?.oidc && "identity.ban ends a person's sign-ins and runs";
+    if (!known.definition)
+      return refuse("not_found", `${quote(principal)} was never defined`, { field: "principal", hint });
     const closes = close_runs && [...runsOf(state, principal)].some((run) => !run.closure);
     return E.right(isRevoked(known) && !closes ? [] : [{ type: "AgentRevoked", data: { principal, close_runs } }]);
   },

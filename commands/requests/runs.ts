@@ -45,7 +45,7 @@ export const runMint = command({
       grants: [],
       principal,
       expires_at,
-      sign_in: signIn,
+      sign_in: signIn && { ...signIn, vouched_at: ceilingFrom(now, signIn) },
       token_hash: tokenHash,
     };
     return asOperator(state, principal) ?? E.right([{ type: "ScopeIssued", data: { ...data, kind: "run" } }]);
