@@ -4,6 +4,7 @@ import * as E from "fp-ts/lib/Either.js";
 import type { RecordId } from "../domain/name.js";
 import { payloadIdOf } from "../domain/payload.js";
 import { type Outcome, refuse } from "../domain/refusal.js";
+import { ownerOf } from "../projections/payloads.js";
 import type { StoredRecord } from "../projections/records.js";
 import type { State } from "../projections/state.js";
 import type { Payloads } from "./ports.js";
@@ -12,24 +13,36 @@ import type { Arguments, Passage } from "./request.js";
 export const recordIn = (state: State, result: Arguments): StoredRecord | undefined =>
   result.record ? state.records.get((result.record as { id: RecordId }).id) : undefined;
 
-/** Commits a command that writes a record with the payload `text`, if it has one. */
-export async function storing(
-  passage: Passage<{ dry_run?: boolean }>,
-  text: string | undefined,
-): Promise<Outcome<Arguments>> {
-  if (text === undefined) return passage.commit();
-  const { payloads } = passage.ports;
-  const [id, bytes] = [payloadIdOf(passage.now(), randomBytes(16)), Buffer.from(text, "base64")];
-  if (passage.args.dry_run) return passage.commit(id);
+export const isPurged = (state: State, { id }: StoredRecord): boolean =>
+  state.records.require(id).payload?.purged === true;
+
+type Writing = Passage<{ dry_run?: boolean; idempotency_key?: string }>;
+
+async function commitWith(passage: Writing, bytes: Buffer): Promise<Outcome<Arguments>> {
+  const { args, state, ports } = passage;
+  const id = payloadIdOf(passage.now(), randomBytes(16));
+  if (args.dry_run) return passage.commit(id);
+  // Only a retry passes with nothing stored. It must leave no second copy, which a purge would miss.
+  if (args.idempotency_key !== undefined && (await passage.passes())) return passage.commit();
   // A caller that may not write must not be able to fill the store. It is still refused on the record.
   if (!(await passage.passes(id))) return passage.commit();
-  await payloads.seal(id, bytes);
+  await ports.payloads.seal(id, bytes);
   const outcome = await passage.commit(id);
-  if (E.isRight(outcome) && !outcome.right.replayed) return outcome;
   // If this fails, a sweep collects it.
-  await payloads.destroy(id).catch(() => {});
-  const first = E.isRight(outcome) ? recordIn(passage.state, outcome.right)?.payload : undefined;
-  if (!first || first.purged || ((await payloads.open(first.id))?.equals(bytes) ?? true)) return outcome;
+  if (!ownerOf(state, id)) await ports.payloads.destroy(id).catch(() => {});
+  return outcome;
+}
+
+/** Commits a command that writes a record with the payload `text`, if it has one. */
+export async function storing(passage: Writing, text: string | undefined): Promise<Outcome<Arguments>> {
+  if (text === undefined) return passage.commit();
+  const outcome = await commitWith(passage, Buffer.from(text, "base64"));
+  // A receipt knows nothing of its payload, so a retry is compared with the stored one, while there is one.
+  const first = E.isRight(outcome) && outcome.right.replayed ? recordIn(passage.state, outcome.right) : undefined;
+  if (!first || isPurged(passage.state, first)) return outcome;
+  const stored = await payloadOf(first, passage.ports.payloads);
+  if (stored === undefined) return MISSING;
+  if (stored === text) return outcome;
   return refuse("idempotency_conflict", "this idempotency key was used with another payload", {
     field: "idempotency_key",
   });

@@ -14,7 +14,11 @@ export function readPayload(path: string): string {
 }
 
 export function savePayload(path: string, result: Record<string, unknown>): void {
-  if (typeof result.payload === "string") writeFileSync(path, result.payload, { encoding: "base64", mode: 0o600 });
-  else warn(`there is no payload, so ${path} is not written`);
+  try {
+    if (typeof result.payload === "string") writeFileSync(path, result.payload, { encoding: "base64", mode: 0o600 });
+    else warn(`there is no payload, so ${path} is not written`);
+  } catch (error) {
+    throw usageError(`cannot write the payload: ${messageOf(error)}`);
+  }
   delete result.payload;
 }

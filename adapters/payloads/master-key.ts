@@ -14,12 +14,17 @@ async function create(path: string): Promise<void> {
   await syncDirectory(dirname(path));
 }
 
+function unusable(problem: string): AmbitError {
+  const hint = "every node needs the same one at payloads.key_file; `openssl rand -base64 32` makes the first";
+  return new AmbitError({ code: "unavailable", message: `the master key's file ${problem}`, hint });
+}
+
 /** The 32 bytes that a file holds in base64. */
 export async function masterKeyAt(path: string, mayCreate: boolean): Promise<Buffer> {
-  const text = await readFile(path, "utf8").catch(unlessMissing);
+  const text = await readFile(path, "utf8")
+    .catch(unlessMissing)
+    .catch(({ code }) => Promise.reject(unusable(`cannot be read (${code})`)));
   if (text === undefined && mayCreate) return create(path).then(() => masterKeyAt(path, false));
   if (text !== undefined && /^[A-Za-z\d+/]{43}=$/.test(text.trim())) return Buffer.from(text.trim(), "base64");
-  const problem = text === undefined ? "is missing" : "does not hold 32 bytes in base64";
-  const hint = "every node needs the same one at payloads.key_file; `openssl rand -base64 32` makes the first";
-  throw new AmbitError({ code: "unavailable", message: `the master key's file ${problem}`, hint });
+  throw unusable(text === undefined ? "is missing" : "does not hold 32 bytes in base64");
 }

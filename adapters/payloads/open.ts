@@ -46,6 +46,11 @@ function lazily(open: () => Promise<Shelf>): Shelf {
 
 /** By default they lie beside the log: in the state directory, or on its NATS servers. */
 export function openPayloads(file: WorkspaceFile, log: string, override?: string): Payloads {
+  // The address may hold a password, so it is not quoted.
+  if (override !== undefined && override !== "local" && !/^(nats|tls):\/\/./.test(override)) {
+    const message = 'AMBIT_PAYLOADS must be "local", or an address that starts with nats:// or tls://';
+    throw new AmbitError({ code: "invalid_request", message });
+  }
   const store = override ?? file.payloads.store ?? (log === EMBEDDED_LOG ? "local" : log);
   const shelf =
     store === "local"
@@ -55,5 +60,5 @@ export function openPayloads(file: WorkspaceFile, log: string, override?: string
         : lazily(async () => (await import("./jetstream.js")).jetStreamShelf(store, file.name));
   // A key made by one node would be no use to the others, and one at a named place is the operator's to provide.
   const mayCreate = store === "local" && file.payloads.key_file === undefined;
-  return sealedOn(shelf, (sealing) => masterKeyAt(masterKeyFile(file), sealing && mayCreate));
+  return sealedOn(shelf, (empty) => masterKeyAt(masterKeyFile(file), empty && mayCreate));
 }

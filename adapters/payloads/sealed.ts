@@ -1,5 +1,6 @@
 // Envelope encryption: each payload under its own key, and that key under the master key.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import * as E from "fp-ts/lib/Either.js";
 import type { Payloads } from "../../commands/ports.js";
 import type { PayloadId } from "../../domain/payload.js";
 import { AmbitError } from "../../domain/refusal.js";
@@ -36,25 +37,66 @@ function decrypt(key: Buffer, id: PayloadId, sealed: Buffer, problem: string): B
   }
 }
 
-/** `masterKey` is told whether it is wanted for sealing, since only then may a new one be made. */
-export const sealedOn = (shelf: Shelf, masterKey: (sealing: boolean) => Promise<Buffer>): Payloads => ({
-  async seal(id, bytes) {
-    const key = randomBytes(KEY_BYTES);
-    const wrapped = encrypt(await masterKey(true), id, key);
-    await shelf.put(id, Buffer.concat([Buffer.of(FORMAT), wrapped, encrypt(key, id, bytes)]));
-  },
-  async open(id) {
+function unwrap(master: Buffer, id: PayloadId, envelope: Buffer): Buffer {
+  const problem =
+    envelope[0] === FORMAT
+      ? "it was sealed under another master key, or is damaged"
+      : "its format is newer than this release";
+  return decrypt(master, id, envelope.subarray(1, KEY_SPAN), problem);
+}
+
+/** Zeros are what a purge leaves if it is cut short, and less than a key is what a put leaves. */
+const holdsKey = (envelope: Buffer | undefined): envelope is Buffer =>
+  envelope !== undefined && envelope.length >= KEY_SPAN && envelope[0] !== 0;
+
+/** Enough that a damaged envelope or two cannot discredit the right key. */
+const SAMPLES = 5;
+
+async function samplesOf(shelf: Shelf): Promise<[PayloadId, Buffer][]> {
+  const samples: [PayloadId, Buffer][] = [];
+  for await (const id of shelf.list()) {
     const envelope = await shelf.get(id);
-    // Zeros are what a purge leaves if it is cut short.
-    if (!envelope?.[0]) return undefined;
-    const problem =
-      envelope[0] === FORMAT
-        ? "it was sealed under another master key, or is damaged"
-        : "its format is newer than this release";
-    const key = decrypt(await masterKey(false), id, envelope.subarray(1, KEY_SPAN), problem);
-    return decrypt(key, id, envelope.subarray(KEY_SPAN), "it is damaged");
-  },
-  destroy: (id) => shelf.erase(id),
-  list: () => shelf.list(),
-  close: () => shelf.close(),
-});
+    if (holdsKey(envelope) && samples.push([id, envelope]) === SAMPLES) break;
+  }
+  return samples;
+}
+
+/** `masterKey` is told whether the store is empty, since only then may a new one be made. */
+export function sealedOn(shelf: Shelf, masterKey: (empty: boolean) => Promise<Buffer>): Payloads {
+  let proven: Buffer | undefined;
+
+  /** Sealing under a wrong key would write records that no other node can read, nor this one once it is put right. */
+  async function sealingKey(): Promise<Buffer> {
+    if (proven?.equals(await masterKey(false))) return proven;
+    const samples = await samplesOf(shelf);
+    const master = await masterKey(samples.length === 0);
+    const opens = ([id, envelope]: [PayloadId, Buffer]) =>
+      E.isRight(E.tryCatch(() => unwrap(master, id, envelope), String));
+    if (samples.length > 0 && !samples.some(opens)) {
+      const message = "the stored payloads were sealed under another master key";
+      throw new AmbitError({
+        code: "unavailable",
+        message,
+        hint: "every node needs the same one at payloads.key_file",
+      });
+    }
+    proven = master;
+    return master;
+  }
+
+  return {
+    async seal(id, bytes) {
+      const key = randomBytes(KEY_BYTES);
+      const wrapped = encrypt(await sealingKey(), id, key);
+      await shelf.put(id, Buffer.concat([Buffer.of(FORMAT), wrapped, encrypt(key, id, bytes)]));
+    },
+    async open(id) {
+      const envelope = await shelf.get(id);
+      if (!holdsKey(envelope)) return undefined;
+      return decrypt(unwrap(await masterKey(false), id, envelope), id, envelope.subarray(KEY_SPAN), "it is damaged");
+    },
+    destroy: (id) => shelf.erase(id),
+    list: () => shelf.list(),
+    close: () => shelf.close(),
+  };
+}

@@ -4,7 +4,7 @@ import { addSeconds, Instant } from "../../domain/instant.js";
 import { limits } from "../../domain/limits.js";
 import { Reason, RecordId } from "../../domain/name.js";
 import { CLAIM_SECONDS, storedAt } from "../../domain/payload.js";
-import { refuse } from "../../domain/refusal.js";
+import { messageOf, refuse } from "../../domain/refusal.js";
 import { ownerOf, pastRetention } from "../../projections/payloads.js";
 import { mayHave } from "../../projections/permissions.js";
 import type { State } from "../../projections/state.js";
@@ -36,8 +36,14 @@ export const recordPurge = command({
   async around({ args, commit, state, ports }) {
     const outcome = await commit();
     const payload = E.isRight(outcome) && !args.dry_run && state.records.require(args.id).payload;
-    if (payload) await ports.payloads.destroy(payload.id);
-    return outcome;
+    try {
+      if (payload) await ports.payloads.destroy(payload.id);
+      return outcome;
+    } catch (error) {
+      return refuse("unavailable", `the purge is recorded, but the key is not destroyed yet: ${messageOf(error)}`, {
+        hint: "purge again, or sweep",
+      });
+    }
   },
 });
 

@@ -11,7 +11,7 @@ import { search } from "../../projections/record-search.js";
 import type { StoredRecord } from "../../projections/records.js";
 import type { State } from "../../projections/state.js";
 import { actorOf, type Caller } from "../caller.js";
-import { MISSING, payloadOf, recordIn, storing } from "../payloads.js";
+import { isPurged, MISSING, payloadOf, recordIn, storing } from "../payloads.js";
 import { DeliveryReply, deliveryOf, deliveryReply, RecordReply, recordReply } from "../replies.js";
 import { command } from "../request.js";
 import { match, recordId, resource, searchFor } from "./record-reads.js";
@@ -54,9 +54,12 @@ export const recordTake = command({
     const taken = await commit();
     if (E.isLeft(taken) || args.dry_run) return taken;
     const record = recordIn(state, taken.right);
-    if (record?.payload?.purged !== false) return taken;
+    if (!record?.payload) return taken;
     const payload = await payloadOf(record, ports.payloads);
-    return payload === undefined ? MISSING : E.right({ ...taken.right, payload });
+    if (payload !== undefined) return E.right({ ...taken.right, payload });
+    // It may have been purged since the lease was given, which for a retry can be long ago.
+    const purged = { ...taken.right, record: recordReply(state.records.require(record.id)) };
+    return isPurged(state, record) ? E.right(purged) : MISSING;
   },
   decide: (state, command) =>
     pipe(

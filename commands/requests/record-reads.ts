@@ -16,7 +16,7 @@ import type { State } from "../../projections/state.js";
 import { recordsResource } from "../authorize.js";
 import { findRecord } from "../lookup.js";
 import { page, pageArgs, pageOf } from "../page.js";
-import { MISSING, PURGED, payloadOf } from "../payloads.js";
+import { isPurged, MISSING, PURGED, payloadOf } from "../payloads.js";
 import { DeliveryReply, deliveryReply, RecordReply, recordReply } from "../replies.js";
 import { type Asked, query } from "../request.js";
 
@@ -49,11 +49,11 @@ export const recordGet = query({
     if (E.isLeft(found)) return found;
     const record = found.right;
     const result = { record: recordReply(record), delivery: deliveryReply(record) };
-    // Whoever only reads a log has no payloads.
-    if (!record.payload || args.without_payload || !payloads) return E.right(result);
+    // The past is what the log holds: a grant of that time opens no payload today, nor one purged since.
+    if (!record.payload || args.without_payload || args.at !== undefined || !payloads) return E.right(result);
     const payload = await payloadOf(record, payloads);
     if (payload !== undefined) return E.right({ ...result, payload });
-    return args.at !== undefined || state.records.require(record.id).payload?.purged ? PURGED : MISSING;
+    return isPurged(state, record) ? PURGED : MISSING;
   },
 });
 

@@ -1,0 +1,77 @@
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { WITH_RECORDS } from "../audit/support.js";
+import { jetStreamServer, needsNats } from "../support/nats.js";
+import { startNodes } from "../support/nodes.js";
+import { eventually, refused, scratchDirectory, suite } from "../support/suite.js";
+import { base64, filesHolding, intercept, newKey, note, purge, SECRET, sealing, wrappedKeyOf } from "./support.js";
+
+const test = suite("payloads in JetStream", needsNats);
+const STREAM = "ambit_payloads-default";
+
+function withKey(store) {
+  const key_file = join(scratchDirectory(), "master.key");
+  writeFileSync(key_file, newKey());
+  return { ...WITH_RECORDS, payloads: { store, key_file } };
+}
+
+test("no copy of a purged key stays in the server's files, wherever in a block it lay", async () => {
+  const server = await jetStreamServer();
+  const { operator, put } = await sealing(withKey(server.url));
+  const { streams } = await (await server.connect()).jetstreamManager();
+  const all = [];
+  // Enough to fill more than one block of 8 MB, so that purging makes the server compact and remove blocks.
+  for (let seq = 1; seq <= 40; seq++) {
+    const payload = randomBytes(seq % 4 ? 350_000 : 10);
+    const id = await put(payload);
+    all.push({ id, payload, key: wrappedKeyOf((await streams.getMessage(STREAM, { seq })).data) });
+  }
+  const holders = ({ key }) => filesHolding(server.directory, key).length;
+  const [kept] = all.splice(10, 1);
+  await eventually("the last key to reach the disk", () => holders(all.at(-1)) === 1);
+  const erase = async (record) => {
+    await purge(operator, record.id);
+    assert.equal(holders(record), 0);
+  };
+  for (const record of [all.at(-1), all[0], all[5]]) await erase(record);
+  await server.restart();
+  await eventually("the store", () => operator.record.get({ id: kept.id }).catch(() => false));
+  for (const record of all.toReversed()) await erase(record);
+  assert.deepEqual([holders(kept), (await operator.record.get({ id: kept.id })).payload], [1, base64(kept.payload)]);
+  await erase(kept);
+});
+
+test("what one node writes another reads and purges", async () => {
+  const server = await jetStreamServer();
+  const { nodes, token } = await startNodes(2, server.url, { config: withKey() });
+  const [one, other] = nodes.map((node) => node.as(token));
+  const [{ record }] = await Promise.all([one.record.put(note()), other.record.put(note("kept"))]);
+  assert.equal((await other.record.get({ id: record.id })).payload, base64(SECRET));
+  await Promise.all([purge(other, record.id), purge(one, record.id), one.sweep()]);
+  await refused("purged", one.record.get({ id: record.id }));
+  const { streams } = await (await server.connect()).jetstreamManager();
+  assert.equal((await streams.info(STREAM)).state.messages, 1);
+  for (const form of [SECRET, base64(SECRET)]) assert.deepEqual(filesHolding(server.directory, form), []);
+});
+
+test("a node with another key or none writes nothing, and orphans are swept", async () => {
+  const { url } = await jetStreamServer();
+  const world = await sealing(withKey(url));
+  intercept(world, "seal", (seal) => seal().then(() => Promise.reject(new Error("its reply was lost"))));
+  await refused("unavailable", world.put());
+  await refused("unavailable", (await sealing(withKey(url))).put(), /another master key/);
+  await refused("unavailable", (await sealing({ ...WITH_RECORDS, payloads: { store: url } })).put(), /is missing/);
+  world.clock.advance(60);
+  assert.deepEqual([(await world.operator.sweep()).orphans, (await world.operator.sweep()).orphans], [1, 0]);
+});
+
+test("a stream that could drop payloads is refused", async () => {
+  const server = await jetStreamServer();
+  const { streams } = await (await server.connect()).jetstreamManager();
+  await streams.add({ name: STREAM, subjects: ["ambit-log.default.payload.*"], max_msgs: 10 });
+  await refused("unavailable", (await sealing(withKey(server.url))).put(), /must have max_msgs -1/);
+});
+
+test.run();
