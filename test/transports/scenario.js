@@ -3,6 +3,8 @@ import { faultsOf } from "../../dist/domain/fault.js";
 import { requests } from "../../dist/replay/catalogue.js";
 import { CONFIG } from "../support/workspace.js";
 import { audit } from "./scenario-audit.js";
+import { erasure } from "./scenario-erasure.js";
+import { identities } from "./scenario-identities.js";
 import { principals } from "./scenario-principals.js";
 import { records } from "./scenario-records.js";
 import { scopes } from "./scenario-scopes.js";
@@ -37,7 +39,7 @@ export async function runScenario({ as, token: operator, write, directory }) {
   }
   const ok = (...call) => step("ok", ...call);
 
-  for (const part of [scopes, principals, records, work, tools, audit])
+  for (const part of [scopes, principals, records, erasure, identities, work, tools, audit])
     await part({ ok, step, operator, config, write, directory });
   await ok(operator, "event.list", { limit: 1000 });
   return steps;
@@ -51,6 +53,7 @@ export function comparable(steps) {
   const numbered = (id, prefix) => ids.get(id) ?? ids.set(id, `${prefix}#${ids.size}`).get(id);
   const text = JSON.stringify(steps, (key, value) => (OPAQUE.includes(key) && value ? key.toUpperCase() : value))
     .replace(/\b([a-z]+)_[0-9a-z]{16}\b/g, numbered)
+    .replace(/\b\d+-[0-9a-f]{32}\b/g, (id) => numbered(id, "payload"))
     .replace(/\b[0-9a-f]{64}\b/g, "DIGEST")
     .replace(/\b20\d\d-\d\d-\d\dT[\d:.]+Z/g, "TIME");
   return JSON.parse(text);
