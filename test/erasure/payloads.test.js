@@ -56,7 +56,7 @@ test("the log is the same whatever the payload", async () => {
     await purge(operator, (await operator.record.ack(ack)).record.id);
     assert.equal((await operator.record.ack({ ...ack, result: note("a guess") })).replayed, true);
     const data = (await events()).slice(1).map(({ data }) => (data.key === "ack" ? { ...data, digest: "" } : data));
-    return JSON.stringify(data).replace(/\b[a-z]+_[0-9a-z]{16}\b|\d+-[0-9a-f]{32}/g, "ID");
+    return JSON.stringify(data).replace(/\b[a-z]+_[0-9a-z]{16,}\b|\d+-[0-9a-f]{32}/g, "ID");
   };
   assert.equal(await logOf(SECRET), await logOf("another payload, and a longer one"));
 });

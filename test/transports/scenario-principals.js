@@ -4,7 +4,9 @@ import { READ, STAT } from "../support/workspace.js";
 export async function principals({ ok, step, operator }) {
   const principal = "agent:reader";
   const slot = { principal, resource: "inputs" };
-  const definition = (await ok(operator, "agent.define", { principal, ttl_seconds: 600 })).token;
+  // With room to grow, a renewal would be an event or none, by whether a millisecond had passed.
+  const lifetime = { ttl_seconds: 600, ceiling_seconds: 600 };
+  const definition = (await ok(operator, "agent.define", { principal, ...lifetime })).token;
   await step("not_permitted", definition, "scope.list");
   const run = (await ok(definition, "run.mint")).token;
   await ok(run, "run.renew");
