@@ -41,7 +41,7 @@ function whileWanted({ response, closing }: Exchange): AbortSignal {
   return wanted.signal;
 }
 
-async function bodyOf(request: IncomingMessage): Promise<Outcome<Buffer>> {
+export async function bodyOf(request: IncomingMessage): Promise<Outcome<Buffer>> {
   const length = request.headers["content-length"] ?? null;
   try {
     return E.right(await readBody(request, { limit: limits.requestBytes, length }));

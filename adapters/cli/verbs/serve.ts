@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { filter, type Subscription } from "rxjs";
 import { AMBIT_ITSELF, LOG_ACCESS } from "../../../commands/caller.js";
 import { unavailable } from "../../../commands/engine/patience.js";
@@ -5,6 +6,9 @@ import type { Monitor } from "../../../commands/ports.js";
 import { messageOf } from "../../../domain/refusal.js";
 import { clientOf } from "../../client/client.js";
 import { embeddedTransport } from "../../client/transport.js";
+import { assetRoutes } from "../../console/assets.js";
+import { CODE_MINUTES, type ConsoleLinks, consoleLinks } from "../../console/link.js";
+import { ssoRoutes } from "../../console/sso.js";
 import { withoutCredentials } from "../../credentials.js";
 import { operationRoutes } from "../../http/operations.js";
 import { type HttpServer, serveHttp } from "../../http/server.js";
@@ -51,14 +55,29 @@ const follow = ({ engine, differs, file }: OpenWorkspace, log: ServerLog, failed
       error: failed,
     });
 
-function announce(options: ServeOptions, workspace: OpenWorkspace, url: string, hasToken: boolean): Promise<void> {
+async function invitation(links: ConsoleLinks, url: string, tokenFile: string): Promise<string[]> {
+  const link = links.linkFor(url, (await readFile(tokenFile, "utf8")).trim());
+  return ["", `Open the console as the operator. The link works once, within ${CODE_MINUTES} minutes:`, `  ${link}`];
+}
+
+async function announce(
+  options: ServeOptions,
+  workspace: OpenWorkspace,
+  links: ConsoleLinks,
+  url: string,
+  hasToken: boolean,
+): Promise<void> {
   const [{ name }, token] = [workspace.file, operatorTokenFile(workspace)];
   if (options.json) return printJson({ url, workspace: name, operator_token_file: hasToken ? token : null });
   return print([
     `Ambit is serving workspace ${name} at ${url}`,
     ...(options.nats === undefined ? [] : [`and on ambit.${name}.> at ${withoutCredentials(options.nats)}`]),
     ...(hasToken
-      ? [`The operator's token is in ${pathWord(token)}`, ...nextSteps(workspace, url)]
+      ? [
+          `The operator's token is in ${pathWord(token)}`,
+          ...(await invitation(links, url, token)),
+          ...nextSteps(workspace, url),
+        ]
       : ["The operator's token is with the first node. `ambit operator issue NAME` replaces it."]),
   ]);
 }
@@ -75,6 +94,7 @@ async function serve(options: ServeOptions, log: ServerLog): Promise<void> {
   const workspace: OpenWorkspace = await openLocally(options, { monitor, warn: log.warn });
   const { engine, file } = workspace;
   const mcp = mcpEndpoint(engine);
+  const links = consoleLinks(engine);
   let http: HttpServer | undefined;
   let nats: NatsService | undefined;
   let following: Subscription | undefined;
@@ -95,7 +115,13 @@ async function serve(options: ServeOptions, log: ServerLog): Promise<void> {
       engine,
       options.host,
       options.port,
-      new Map([...operationRoutes(ready, metrics.registry), ...mcp.routes]),
+      new Map([
+        ...operationRoutes(ready, metrics.registry),
+        ...mcp.routes,
+        ...assetRoutes,
+        ...links.routes,
+        ...ssoRoutes(engine),
+      ]),
     );
     const hasToken = await ensureOperatorToken(workspace);
     following = follow(workspace, log, stop);
@@ -104,7 +130,7 @@ async function serve(options: ServeOptions, log: ServerLog): Promise<void> {
       void nats.failed.then(({ message }) => stop(unavailable(`NATS: ${message}`)));
     }
     log.info("serving", { workspace: file.name, url: http.url, position: engine.state.tip.position });
-    await announce(options, workspace, http.url, hasToken);
+    await announce(options, workspace, links, http.url, hasToken);
     const failure = await stopped;
     if (failure) throw failure;
     log.info("draining");

@@ -1,0 +1,37 @@
+// Bundles the page into dist/, beside the routes that serve it.
+import { join } from "node:path";
+import { build } from "esbuild";
+
+const root = join(import.meta.dirname, "..", "..");
+
+/** The page shares the CLI's wording and CSV. With this, what else those modules import is left out. */
+const onlyWhatIsUsed = {
+  name: "only-what-is-used",
+  setup({ onResolve, resolve }) {
+    onResolve({ filter: /./ }, async ({ path, kind, importer, resolveDir, pluginData }) => {
+      if (pluginData || kind === "entry-point" || importer.includes("node_modules", root.length)) return undefined;
+      if (path.startsWith("node:")) return { path, external: true, sideEffects: false };
+      return { ...(await resolve(path, { kind, resolveDir, pluginData: true })), sideEffects: false };
+    });
+  },
+};
+
+const { metafile } = await build({
+  absWorkingDir: root,
+  entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `./adapters/console/page/${name}`),
+  outdir: "dist/adapters/console/page",
+  loader: { ".html": "copy", ".svg": "copy" },
+  alias: { "csv-stringify/sync": "csv-stringify/browser/esm/sync" },
+  plugins: [onlyWhatIsUsed],
+  jsx: "automatic",
+  jsxImportSource: "preact",
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+  metafile: true,
+  logLevel: "warning",
+});
+
+const needed = Object.values(metafile.outputs).flatMap(({ imports }) => imports.map(({ path }) => path));
+if (needed.length > 0) throw new Error(`the page uses ${needed.join(", ")}, which a browser does not have`);

@@ -1,0 +1,65 @@
+// The public requests, from the page's own origin.
+import type { Args, Result } from "../../client/client.js";
+import type { CONSOLE_REQUESTS } from "../requests.js";
+
+type Name = (typeof CONSOLE_REQUESTS)[number] | "run.renew";
+type ListName = { [N in Name]: Result<N> extends { next_cursor: unknown } ? N : never }[Name];
+export type Item<N extends ListName> = Result<N> extends { items: readonly (infer I)[] } ? I : never;
+export type Scope = Item<"scope.list">;
+export type LogEvent = Item<"event.list">;
+export type Access = Result<"access.inspect">;
+
+const PATIENCE_MS = 120_000;
+
+export class Refused extends Error {
+  constructor(
+    /** The HTTP status, or 0 if the server did not answer. */
+    readonly status: number,
+    message: string,
+    readonly hint?: string,
+  ) {
+    super(message);
+  }
+
+  get passing(): boolean {
+    return this.status === 0 || this.status >= 500;
+  }
+}
+
+export const asRefused = (error: unknown): Refused =>
+  error instanceof Refused ? error : new Refused(400, error instanceof Error ? error.message : String(error));
+
+/** `path` is relative, so the console also works under a proxy's prefix. */
+export async function post<T>(path: string, body: unknown = {}, bearer?: string): Promise<T> {
+  const response = await fetch(path, {
+    method: "POST",
+    headers: { "content-type": "application/json", ...(bearer && { authorization: `Bearer ${bearer}` }) },
+    body: JSON.stringify(body),
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  }).catch(() => undefined);
+  const reply = await response?.json().catch(() => undefined);
+  if (!response || !reply) throw new Refused(0, "the server does not answer");
+  if (response.ok) return reply;
+  throw new Refused(response.status, reply.error?.message ?? response.statusText, reply.error?.hint);
+}
+
+export interface Api {
+  ask<N extends Name>(name: N, args: Args<N>): Promise<Result<N>>;
+  /** Every page of a list. */
+  all<N extends ListName>(name: N, args: Args<N>): Promise<Item<N>[]>;
+}
+
+export const apiAt = (base: string, bearer: string): Api => ({
+  ask: (name, args) => post(base + name, args, bearer),
+  async all<N extends ListName>(name: N, args: Args<N>) {
+    const items: Item<N>[] = [];
+    let cursor: string | undefined;
+    do {
+      const paged = { ...(args as object), limit: 1000, cursor };
+      const page = await post<{ items: Item<N>[]; next_cursor: string | null }>(base + name, paged, bearer);
+      items.push(...page.items);
+      cursor = page.next_cursor ?? undefined;
+    } while (cursor);
+    return items;
+  },
+});

@@ -1,0 +1,13 @@
+import { summary } from "../../cli/render/events.js";
+import type { LogEvent } from "./api.js";
+import { useScene } from "./scene.js";
+import { printable } from "./wording.js";
+
+export function EventText({ event }: { event: LogEvent }) {
+  const text = printable(summary(event, useScene().named));
+  return (
+    <span class="clip" title={text}>
+      {text}
+    </span>
+  );
+}

@@ -1,0 +1,23 @@
+// The events that stand out.
+import { useMemo } from "preact/hooks";
+import { useScene } from "./scene.js";
+
+export const MARKS = { revoked: "Revocations", invalidated: "Invalidations", refused: "Refusals" } as const;
+export type Mark = keyof typeof MARKS;
+
+/** By position, in order. */
+export function useMarks(): ReadonlyMap<number, Mark> {
+  const { landmarks, scopes } = useScene().mirror;
+  return useMemo(() => {
+    const marks = new Map<number, Mark>();
+    for (const { type, position } of landmarks) {
+      if (type === "ScopeRevoked" || type === "AgentRevoked") marks.set(position, "revoked");
+      if (type === "RequestDenied" || type === "DenialsCounted") marks.set(position, "refused");
+    }
+    // An invalidation is no event of its own, and nor is the end of a banned identity's runs.
+    for (const { status, closure } of scopes.values()) {
+      if (closure && (status === "invalidated" || status === "revoked")) marks.set(closure.position, status);
+    }
+    return new Map([...marks].sort(([a], [b]) => a - b));
+  }, [landmarks, scopes]);
+}

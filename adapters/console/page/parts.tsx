@@ -1,0 +1,87 @@
+// The small pieces that the views share.
+import type { ComponentChildren } from "preact";
+import type { Refused } from "./api.js";
+import type { Query } from "./query.js";
+import { useScene } from "./scene.js";
+import { printable, sentence, timeText } from "./wording.js";
+
+export const Notice = ({ title, children }: { title: string; children?: ComponentChildren }) => (
+  <div class="notice" role="status">
+    <strong>{title}</strong>
+    {children && <p>{children}</p>}
+  </div>
+);
+
+export const Problem = ({ error }: { error: Refused }) => (
+  <p class="problem" role="alert">
+    {printable(sentence(error.message))} {error.hint && printable(sentence(error.hint))}
+  </p>
+);
+
+/** A query's data, or why there is none. */
+export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ComponentChildren }) {
+  if (query.error) return <Problem error={query.error} />;
+  if (query.data === undefined) return <Notice title="Loading…" />;
+  return (
+    <div class="loaded" aria-busy={query.busy}>
+      {children(query.data)}
+    </div>
+  );
+}
+
+export const Status = ({ of }: { of: string }) => <span class={`status ${of}`}>{of}</span>;
+
+export const Time = ({ of }: { of: string }) => (
+  <time dateTime={of} title={of}>
+    {timeText(of)}
+  </time>
+);
+
+/** A link to a scope or a principal, or just its name if the caller cannot see it. */
+export function Holder({ id }: { id: string }) {
+  const { mirror, named, href } = useScene();
+  const visible = mirror.scopes.has(id) || (mirror.observes && id !== "system");
+  return visible ? <a href={href({ view: "tree", holder: id })}>{printable(named(id))}</a> : printable(id);
+}
+
+/** A link to the same place at another moment. */
+export function Moment({ position, children }: { position: number; children?: ComponentChildren }) {
+  const { mirror, place, href } = useScene();
+  const text = children ?? `#${position}`;
+  return mirror.observes ? <a href={href({ ...place, at: position })}>{text}</a> : text;
+}
+
+export const Section = ({ title, children }: { title: string; children: ComponentChildren }) => (
+  <section aria-label={title}>
+    <h3>{title}</h3>
+    {children}
+  </section>
+);
+
+/** Labelled values. Those that are absent are left out. */
+export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
+  <dl class="facts">
+    {Object.entries(of)
+      .filter(([, value]) => value)
+      .map(([label, value]) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+  </dl>
+);
+
+export const Search = ({ label }: { label: string }) => {
+  const { place, adjust } = useScene();
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      aria-keyshortcuts="/"
+      value={place.search ?? ""}
+      onInput={({ currentTarget }) => adjust({ search: currentTarget.value })}
+    />
+  );
+};

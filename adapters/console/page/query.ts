@@ -1,0 +1,58 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { asRefused, type Refused } from "./api.js";
+
+const RETRY_MS = 2000;
+const LONGEST_REST_MS = 10_000;
+
+/** Such a version changes by itself, and not because the reader did something. */
+const isLive = (version: string | number): boolean => String(version).startsWith("live");
+
+export interface Query<T> {
+  readonly data?: T;
+  readonly error?: Refused;
+  /** Whether an answer is still to come. Any data is then that of an earlier version. */
+  readonly busy: boolean;
+}
+
+/**
+ * Loads something about `subject`, and again when `version` changes. One load runs at a time and the versions in
+ * between are skipped, so dragging the scrubber cannot pile up work on the server.
+ */
+export function useQuery<T>(subject: string, version: string | number, load: () => Promise<T>): Query<T> {
+  const [shown, show] = useState<{ subject: string; version: string | number; data?: T; error?: Refused }>();
+  const latest = useRef({ subject, version, load });
+  latest.current = { subject, version, load };
+  const wake = useRef(() => {});
+  useEffect(() => {
+    let wanted = true;
+    void (async () => {
+      while (wanted && latest.current.subject === subject) {
+        const [asked, began] = [latest.current, performance.now()];
+        const outcome: { data?: T; error?: Refused } = await asked.load().then(
+          (data) => ({ data }),
+          (error) => ({ error: asRefused(error) }),
+        );
+        if (!wanted) return;
+        show({ subject, version: asked.version, ...outcome });
+        // A busy log must not keep the server answering a costly question without a break.
+        const rest = Math.min(3 * (performance.now() - began), LONGEST_REST_MS);
+        const rested = new Promise((resolve) => setTimeout(resolve, rest));
+        await new Promise<unknown>((resolve) => {
+          wake.current = () => {
+            const next = latest.current.version;
+            if (next === asked.version) return;
+            if (isLive(asked.version) && isLive(next)) void rested.then(resolve);
+            else resolve(undefined);
+          };
+          wake.current();
+          if (outcome.error?.passing) setTimeout(resolve, RETRY_MS);
+        });
+      }
+    })();
+    return () => {
+      wanted = false;
+    };
+  }, [subject]);
+  useEffect(() => wake.current(), [version]);
+  return shown?.subject === subject ? { ...shown, busy: shown.version !== version } : { busy: true };
+}

@@ -1,0 +1,118 @@
+// The frame around the views, for someone who is signed in.
+import { useEffect, useMemo } from "preact/hooks";
+import type { Api, Refused } from "./api.js";
+import { apiFor, type Credential } from "./credential.js";
+import { useFollowing } from "./following.js";
+import { Notice, Problem } from "./parts.js";
+import { usePlace, VIEWS, type View } from "./place.js";
+import { SceneContext, useScene } from "./scene.js";
+import { Scrubber } from "./scrubber.js";
+import { switchTheme } from "./theme.js";
+import { Delegation } from "./views/delegation.js";
+import { Lineage } from "./views/lineage.js";
+import { Proof, ProofBadge, useVerification, type Verification } from "./views/proof.js";
+import { Timeline } from "./views/timeline.js";
+import { WhoCan } from "./views/who-can.js";
+import { printable, sentence, titleOf } from "./wording.js";
+
+const FOR_OBSERVERS: readonly View[] = ["timeline", "who-can", "proof"];
+const LONGEST_WAIT_MS = 3_600_000;
+
+/** Renews halfway to the expiry. At the run's ceiling the expiry stays as it is, which ends this. */
+function useRenewal(api: Api, expiresAt: string | null | undefined): void {
+  useEffect(() => {
+    if (!expiresAt) return undefined;
+    const wait = Math.min(Math.max((Date.parse(expiresAt) - Date.now()) / 2, 500), LONGEST_WAIT_MS);
+    // If it fails, the run ends in its time, and the page then says so.
+    const timer = setTimeout(() => api.ask("run.renew", {}).catch(() => {}), wait);
+    return () => clearTimeout(timer);
+  }, [api, expiresAt]);
+}
+
+function focusSearch(event: KeyboardEvent): void {
+  if (event.key !== "/" || (event.target as Element).matches("input:not([type=range]), select, dialog *")) return;
+  event.preventDefault();
+  document.querySelector<HTMLElement>("input[type=search]")?.focus();
+}
+
+function CurrentView({ verification }: { verification: Verification }) {
+  const { mirror, place } = useScene();
+  if (!mirror.observes && FOR_OBSERVERS.includes(place.view))
+    return <Notice title="This view needs the observe power">An operator can give it with ambit power grant.</Notice>;
+  return {
+    tree: <Delegation />,
+    timeline: <Timeline />,
+    "who-can": <WhoCan />,
+    lineage: <Lineage />,
+    proof: <Proof verification={verification} />,
+  }[place.view];
+}
+
+function Frame({ trouble, onSignOut }: { trouble?: Refused; onSignOut(): void }) {
+  const { mirror, place, href } = useScene();
+  const verification = useVerification();
+  const views = (Object.keys(VIEWS) as View[]).filter((view) => mirror.observes || !FOR_OBSERVERS.includes(view));
+  const { scope } = mirror.me;
+  useEffect(() => {
+    document.title = `${VIEWS[place.view]} · Ambit`;
+  }, [place.view]);
+  return (
+    <div class="frame">
+      <header class="top">
+        <h1>
+          <img src="console/icon.svg" alt="" width="22" height="22" /> Ambit
+        </h1>
+        <nav aria-label="Views">
+          {views.map((view) => (
+            <a key={view} href={href({ view })} aria-current={view === place.view ? "page" : undefined}>
+              {VIEWS[view]}
+            </a>
+          ))}
+        </nav>
+        {mirror.observes && <ProofBadge verification={verification} />}
+        <span class="quiet clip">{scope ? printable(titleOf(scope)) : "operator"}</span>
+        <button type="button" aria-label="Switch between light and dark" onClick={switchTheme}>
+          ◐
+        </button>
+        <button type="button" onClick={onSignOut}>
+          Sign out
+        </button>
+      </header>
+      {trouble && (
+        <p class="banner" role="alert">
+          <strong>Disconnected.</strong> {sentence(trouble.message)} What you see may be out of date. Trying again…
+        </p>
+      )}
+      <main>
+        <CurrentView verification={verification} />
+      </main>
+      <Scrubber connected={!trouble} />
+    </div>
+  );
+}
+
+interface ShellProps {
+  readonly credential: Credential;
+  onEnded(why: Refused): void;
+  onSignOut(): void;
+}
+
+export function Shell({ credential, onEnded, onSignOut }: ShellProps) {
+  const api = useMemo(() => apiFor(credential), [credential.secret]);
+  const { mirror, trouble, hurry } = useFollowing(api);
+  const [place, adjust] = usePlace();
+  useRenewal(api, credential.kind === "run" && !trouble ? mirror?.me.scope?.expires_at : null);
+  useEffect(() => {
+    if (trouble?.status === 401) onEnded(trouble);
+  }, [trouble]);
+  useEffect(() => {
+    addEventListener("keydown", focusSearch);
+    return () => removeEventListener("keydown", focusSearch);
+  }, []);
+  if (!mirror) return trouble ? <Problem error={trouble} /> : <Notice title="Reading the workspace…" />;
+  return (
+    <SceneContext.Provider value={{ api, mirror, place, adjust, hurry, at: mirror.observes ? place.at : undefined }}>
+      <Frame trouble={trouble} onSignOut={onSignOut} />
+    </SceneContext.Provider>
+  );
+}

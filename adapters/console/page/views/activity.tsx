@@ -1,0 +1,86 @@
+// A holder's newest jobs and refusals. A principal's are those of its runs.
+import { useState } from "preact/hooks";
+import { usesLine } from "../../../cli/render/jobs.js";
+import { EventText } from "../event-text.js";
+import { Loaded, Moment, Section, Status, Time } from "../parts.js";
+import { useQuery } from "../query.js";
+import { useLandmarks, useScene } from "../scene.js";
+import { amount, printable } from "../wording.js";
+import type { Node } from "./forest.js";
+
+const AT_ONCE = 10;
+
+const actorsOf = ({ id, kind, children }: Node): Set<string> =>
+  new Set([id, ...(kind === "principal" ? children.map((run) => run.id) : [])]);
+
+const More = ({ left, onClick }: { left: number; onClick(): void }) =>
+  left > 0 ? (
+    <button type="button" class="bare" onClick={onClick}>
+      Show earlier ({amount(left)})
+    </button>
+  ) : null;
+
+export function Jobs({ node }: { node: Node }) {
+  const { api, mirror, at, version } = useScene();
+  const [limit, setLimit] = useState(AT_ONCE);
+  const query = useQuery(node.id, `${version("jobs")} ${limit}`, async () => {
+    const actors = actorsOf(node);
+    if (!mirror.observes) {
+      const jobs = (await api.all("job.list", {})).filter(({ actor }) => actors.has(actor));
+      return { total: jobs.length, jobs: jobs.slice(-limit) };
+    }
+    // An observer's job.list is the whole workspace's, and a trace only this holder's.
+    const steps = await api.all("audit.trace", { id: node.id, at });
+    const ids = steps.filter(({ kind, event }) => kind === "job" && actors.has(event?.actor ?? "")).map(({ id }) => id);
+    const replies = await Promise.all(ids.slice(-limit).map((id) => api.ask("job.inspect", { id, at })));
+    return { total: ids.length, jobs: replies.map(({ job }) => job) };
+  });
+  return (
+    <Section title="Jobs">
+      <Loaded query={query}>
+        {({ total, jobs }) => (
+          <>
+            {total === 0 && <p class="quiet">None.</p>}
+            <ul class="lines">
+              {jobs.toReversed().map((job) => (
+                <li key={job.id} title={job.id}>
+                  <Status of={job.status} />
+                  <span class="clip">{printable(usesLine(job.uses))}</span>
+                  <Time of={job.admitted_at} />
+                </li>
+              ))}
+            </ul>
+            <More left={total - jobs.length} onClick={() => setLimit(limit + 4 * AT_ONCE)} />
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+export function Refusals({ node }: { node: Node }) {
+  const { observes } = useScene().mirror;
+  const [limit, setLimit] = useState(AT_ONCE);
+  const actors = actorsOf(node);
+  const refusals = useLandmarks().filter(
+    ({ type, actor }) => (type === "RequestDenied" || type === "DenialsCounted") && actors.has(actor),
+  );
+  return (
+    <Section title="Refusals">
+      {refusals.length === 0 && <p class="quiet">{observes ? "None." : "Seeing them needs the observe power."}</p>}
+      <ul class="lines wrap">
+        {refusals
+          .slice(-limit)
+          .reverse()
+          .map((event) => (
+            <li key={event.position}>
+              <Moment position={event.position} />
+              <EventText event={event} />
+              <Time of={event.at} />
+            </li>
+          ))}
+      </ul>
+      <More left={refusals.length - limit} onClick={() => setLimit(limit + 4 * AT_ONCE)} />
+    </Section>
+  );
+}

@@ -1,0 +1,89 @@
+// One scope, principal or operator, at the moment that is shown.
+import { useState } from "preact/hooks";
+import type { Scope } from "../api.js";
+import { Facts, Holder, Loaded, Moment, Section, Status, Time } from "../parts.js";
+import { useQuery } from "../query.js";
+import { useScene } from "../scene.js";
+import { printable } from "../wording.js";
+import { Jobs, Refusals } from "./activity.js";
+import { about, Meter } from "./budgets.js";
+import { Explanation } from "./explanation.js";
+import { lineOf, type Node } from "./forest.js";
+import { Permissions } from "./permissions.js";
+import { RevokeDialog } from "./revoke.js";
+
+function Closure({ scope: { id, status, closure } }: { scope: Scope }) {
+  const { observes } = useScene().mirror;
+  if (!closure) return null;
+  return (
+    <p class={`callout ${status}`}>
+      <strong class="tone">{status}</strong> at <Time of={closure.at} /> (<Moment position={closure.position} />)
+      {status === "revoked" && (
+        <>
+          {" by "}
+          <Holder id={closure.actor} />
+        </>
+      )}
+      {closure.origin !== id && (
+        <>
+          {", along with "}
+          <Holder id={closure.origin} />
+        </>
+      )}
+      {closure.reason && `: ${printable(closure.reason)}`}.{" "}
+      {observes && <Moment position={closure.position - 1}>See it just before</Moment>}
+    </p>
+  );
+}
+
+export function HolderDetail({ node }: { node: Node }) {
+  const { api, mirror, place, at, version } = useScene();
+  const { id, scope } = node;
+  const [revoking, setRevoking] = useState(false);
+  const access = useQuery(id, version("access", "jobs"), () => api.ask("access.inspect", { ...about(id), at }));
+  // This only decides whether the button is shown. The server decides the rest, first in the preview.
+  const controlled = mirror.me.mode === "operator" || [...lineOf(node)].some((up) => up.id === mirror.me.scope?.id);
+  const { resource, operation } = place;
+  const budgets = access.data?.budgets ?? [];
+  return (
+    <>
+      <header>
+        <h2>{printable(node.title)}</h2>
+        {node.status && <Status of={node.status} />}
+        {controlled && node.status === "active" && at === undefined && (
+          <button type="button" class="danger push" onClick={() => setRevoking(true)}>
+            Revoke…
+          </button>
+        )}
+      </header>
+      {scope && <Closure scope={scope} />}
+      <Facts
+        of={{
+          [scope ? "Scope" : node.kind]: <code>{printable(id)}</code>,
+          Issued: scope && (
+            <>
+              <Time of={scope.created_at} /> by <Holder id={scope.issued_by} />
+            </>
+          ),
+          Expires: scope && (scope.expires_at ? <Time of={scope.expires_at} /> : "never"),
+          "Acts for": scope?.acts_for && <Holder id={scope.acts_for} />,
+          Powers: access.data?.powers.join(", "),
+          Budgets:
+            budgets.length > 0 &&
+            budgets.map((budget, index) => (
+              <div key={index} class="bar">
+                <Meter budget={budget} /> {budget.inherited && <span class="quiet small">shared, from above</span>}
+              </div>
+            )),
+        }}
+      />
+      <Section title="Permissions">
+        <Loaded query={access}>{(effective) => <Permissions node={node} effective={effective} />}</Loaded>
+      </Section>
+      {resource && operation && <Explanation holder={id} resource={resource} operation={operation} />}
+      <Jobs node={node} />
+      <Refusals node={node} />
+      {revoking && <RevokeDialog node={node} onClose={() => setRevoking(false)} />}
+    </>
+  );
+}

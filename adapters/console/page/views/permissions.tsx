@@ -1,0 +1,168 @@
+// What a holder was issued beside what is in effect, and why the two differ.
+import { conditionsText } from "../../../cli/render/grants.js";
+import type { Access, Scope } from "../api.js";
+import { Loaded } from "../parts.js";
+import { useQuery } from "../query.js";
+import { useScene } from "../scene.js";
+import { printable, sentence } from "../wording.js";
+import { about } from "./budgets.js";
+import type { Node } from "./forest.js";
+
+type Grant = Scope["grants"][number];
+type Permission = Access["resources"][number];
+
+const listed = (grants: readonly (Grant | Permission)[], side: "operations" | "delegation"): string[] =>
+  [...new Set(grants.flatMap((grant) => grant[side] ?? []))].sort();
+
+function limitsOf(grant: Grant | Permission): string[] {
+  const ways =
+    "conditions" in grant
+      ? grant.conditions
+      : [
+          {
+            operations: grant.operations ?? [],
+            patterns: grant.pattern ? [grant.pattern] : [],
+            authors: grant.own ? ["its holder"] : [],
+            labels: grant.labels ?? null,
+          },
+        ];
+  const conditions = ways.flatMap((way) => {
+    const text = conditionsText(way);
+    return ways.length > 1
+      ? `${way.operations.join(", ")} ${text ? `where ${text}` : "always"}`
+      : text && `where ${text}`;
+  });
+  return [grant.data_root ? `under ${grant.data_root}` : "", ...conditions].filter(Boolean);
+}
+
+interface SideProps {
+  readonly resource: string;
+  readonly grants: readonly (Grant | Permission)[];
+  /** What is in effect, to strike out the rest. */
+  readonly held: readonly Permission[];
+}
+
+function Side({ resource, grants, held }: SideProps) {
+  const { place, adjust } = useScene();
+  if (grants.length === 0) return <td class="quiet">nothing</td>;
+  const lost = (side: "operations" | "delegation", name: string) => (listed(held, side).includes(name) ? "" : "lost");
+  return (
+    <td>
+      {grants.map((grant, index) => (
+        <div key={index} class="grant">
+          {listed([grant], "operations").map((operation) => (
+            <button
+              type="button"
+              key={operation}
+              class={`chip ${lost("operations", operation)}`}
+              aria-label={`Explain ${operation} on ${resource}`}
+              aria-pressed={place.resource === resource && place.operation === operation}
+              onClick={() => adjust({ resource, operation, path: undefined, attributes: undefined })}
+            >
+              {printable(operation)}
+            </button>
+          ))}
+          {listed([grant], "delegation").map((operation) => (
+            <span key={operation} class={`chip delegable ${lost("delegation", operation)}`}>
+              delegate {printable(operation)}
+            </span>
+          ))}
+          {limitsOf(grant).map((limit) => (
+            <div key={limit} class="quiet small">
+              {printable(limit)}
+            </div>
+          ))}
+        </div>
+      ))}
+    </td>
+  );
+}
+
+function WhyLost({ holder, resource, operation }: { holder: string; resource: string; operation: string }) {
+  const { api, at, version } = useScene();
+  const { data, error } = useQuery(holder, version("access"), () =>
+    api.ask("audit.explain", { ...about(holder), resource, operation, at }),
+  );
+  const why = error?.message ?? data?.explanation?.at(-1)?.summary ?? "…";
+  return <li>{printable(`${operation} on ${resource}: ${why}`)}</li>;
+}
+
+function Differences({ node, issued, held }: { node: Node; issued: readonly Grant[]; held: readonly Permission[] }) {
+  if (node.scope?.closure)
+    return <p class="quiet">{sentence(`nothing is in effect, because this scope is ${node.status}`)}</p>;
+  const reasons = [...Map.groupBy(issued, ({ resource }) => resource)].flatMap(([resource, grants]) => {
+    const now = held.filter((permission) => permission.resource === resource);
+    const missing = (side: "operations" | "delegation") =>
+      listed(grants, side).filter((operation) => !listed(now, side).includes(operation));
+    const [root, chain] = [now[0]?.data_root, now[0]?.data_root_chain ?? []];
+    const inherits = now[0]?.conditions.some(
+      ({ patterns, authors, labels }) =>
+        patterns.length > Number(!!grants[0]?.pattern) ||
+        authors.length > Number(!!grants[0]?.own) ||
+        (labels?.length ?? -1) !== (grants[0]?.labels?.length ?? -1),
+    );
+    const notes = [
+      ...missing("delegation").map((name) => `${name} on ${resource}: what is above it may not delegate this now`),
+      root && chain.length > Number(!!grants[0]?.data_root) && `${resource}: its view lies inside its parent's`,
+      node.kind === "task" && inherits && `${resource}: the conditions above it apply too`,
+    ].filter((note) => typeof note === "string" && note !== "") as string[];
+    return [
+      ...missing("operations").map((operation) => (
+        <WhyLost key={`${resource} ${operation}`} holder={node.id} resource={resource} operation={operation} />
+      )),
+      ...notes.map((note) => <li key={note}>{printable(note)}</li>),
+    ];
+  });
+  if (reasons.length === 0) return <p class="quiet small">All that was issued is in effect. Choose one to see why.</p>;
+  return (
+    <div class="callout refused">
+      <strong>Why they differ</strong>
+      <ul>{reasons}</ul>
+    </div>
+  );
+}
+
+export function Permissions({ node, effective }: { node: Node; effective: Access }) {
+  const { api, at, version } = useScene();
+  const issued = useQuery<readonly Grant[] | null>(node.id, version("access"), async () => {
+    if (node.kind === "operator" || node.kind === "delegated") return null;
+    if (node.scope?.kind === "task") return node.scope.grants;
+    return api.all("grant.list", { principal: node.scope?.principal ?? node.id, status: "active", at });
+  });
+  const held = effective.resources;
+  return (
+    <Loaded query={issued}>
+      {(grants) => {
+        const resources = [...new Set([...(grants ?? []), ...held].map(({ resource }) => resource))].sort();
+        if (resources.length === 0) return <p class="quiet">It holds nothing.</p>;
+        return (
+          <>
+            <table class="permissions">
+              <thead>
+                <tr>
+                  <th class="resource">Resource</th>
+                  {grants && <th>{node.kind === "task" ? "Issued" : "Standing grants"}</th>}
+                  <th>Effective</th>
+                </tr>
+              </thead>
+              <tbody>
+                {resources.map((resource) => {
+                  const on = (grant: { resource: string }) => grant.resource === resource;
+                  return (
+                    <tr key={resource}>
+                      <th scope="row">{printable(resource)}</th>
+                      {grants && <Side resource={resource} grants={grants.filter(on)} held={held.filter(on)} />}
+                      <Side resource={resource} grants={held.filter(on)} held={held.filter(on)} />
+                    </tr>
+                  );
+                })}
+              </tbody>
+            </table>
+            {grants && <Differences node={node} issued={grants} held={held} />}
+            {node.kind === "delegated" && <p class="quiet small">It holds what both its worker and its caller hold.</p>}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

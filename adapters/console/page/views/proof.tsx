@@ -1,0 +1,118 @@
+// Whether the log can be trusted.
+import { useState } from "preact/hooks";
+import type { Result } from "../../../client/client.js";
+import { asRefused, type Refused } from "../api.js";
+import { download } from "../download.js";
+import { Facts, Problem } from "../parts.js";
+import { type Query, useQuery } from "../query.js";
+import { useScene } from "../scene.js";
+import { amount, counted, printable, sentence } from "../wording.js";
+
+/** Verifying replays the whole log, so a longer one waits until someone asks. */
+const VERIFIED_UNASKED = 5000;
+
+export interface Verification extends Query<(Result<"audit.verify"> & { against?: string }) | null> {
+  again(checkpoint?: File): void;
+}
+
+export function useVerification(): Verification {
+  const { api, mirror } = useScene();
+  const [{ round, file }, ask] = useState<{ round: number; file?: File }>({ round: 0 });
+  const query = useQuery(`verify ${mirror.observes} ${round}`, 0, async () => {
+    if (!mirror.observes || (round === 0 && mirror.head > VERIFIED_UNASKED)) return null;
+    const checkpoint = file && JSON.parse(await file.text());
+    return { ...(await api.ask("audit.verify", { checkpoint })), against: file?.name };
+  });
+  return { ...query, again: (checkpoint) => ask({ round: round + 1, file: checkpoint }) };
+}
+
+function standingOf({ data, busy }: Verification): { tone: string; text: string } {
+  if (!data) return { tone: "expired", text: busy ? "Verifying…" : "Not verified" };
+  if (data.valid) return { tone: "active", text: `Verified to #${amount(data.verified)}` };
+  return { tone: "revoked", text: "Verification failed" };
+}
+
+export function ProofBadge({ verification }: { verification: Verification }) {
+  const { tone, text } = standingOf(verification);
+  return (
+    <a class={`status ${tone}`} href={useScene().href({ view: "proof" })}>
+      {text}
+    </a>
+  );
+}
+
+export function Proof({ verification }: { verification: Verification }) {
+  const { api, mirror, at } = useScene();
+  const [failure, setFailure] = useState<Refused>();
+  const { data, error, busy, again } = verification;
+  const { tone, text } = standingOf(verification);
+  const newer = data?.valid ? mirror.head - data.verified : 0;
+  const saveCheckpoint = () =>
+    api.ask("audit.checkpoint", {}).then(
+      (signed) => download(`checkpoint-${signed.position}.json`, "application/json", `${JSON.stringify(signed)}\n`),
+      (refusal) => setFailure(asRefused(refusal)),
+    );
+  return (
+    <div class="scroll">
+      <div class="proof">
+        <section class={`card ${tone}`} aria-label="Verification">
+          <header>
+            <h2 class="tone" aria-live="polite">
+              {text}
+            </h2>
+            <button type="button" class="push primary" disabled={busy} onClick={() => again()}>
+              Verify now
+            </button>
+          </header>
+          <p class="quiet">
+            Verifying recomputes the hash chain, and decides every event again against the state before it.
+          </p>
+          {error && <Problem error={error} />}
+          {data?.problem && (
+            <p class="callout revoked">
+              <strong>At #{amount(data.problem.position)}.</strong> {printable(sentence(data.problem.message))}
+            </p>
+          )}
+          {data && (
+            <Facts
+              of={{
+                Sound: counted(data.verified, "event"),
+                Hash: <code>{data.hash}</code>,
+                Checkpoint: data.against && printable(data.against),
+                "Since then": newer > 0 && `${counted(newer, "event")}, not verified yet`,
+                Moment: at && `#${amount(at)} is ${at <= data.verified ? "within" : "past"} the sound part`,
+              }}
+            />
+          )}
+          <p class="quiet small">
+            This is the server's word. <code>ambit verify</code> does the same work itself, and need not trust it.
+          </p>
+        </section>
+        <section class="card" aria-label="Checkpoints">
+          <h2>Checkpoints</h2>
+          <p class="quiet">
+            A chain cannot show that its newest events were cut off. A signed checkpoint can, if you keep it where the
+            log's writer cannot reach.
+          </p>
+          {failure && <Problem error={failure} />}
+          <div class="bar">
+            <button type="button" onClick={saveCheckpoint}>
+              Download a checkpoint
+            </button>
+            <label class="button">
+              Verify against a checkpoint…
+              <input
+                type="file"
+                class="unseen"
+                onChange={({ currentTarget }) => {
+                  again(currentTarget.files?.[0]);
+                  currentTarget.value = "";
+                }}
+              />
+            </label>
+          </div>
+        </section>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,117 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { Notice, Status, Time } from "../parts.js";
+import { useScene } from "../scene.js";
+import { useViewport } from "../viewport.js";
+import { amount, printable } from "../wording.js";
+import { TightestBudget } from "./budgets.js";
+import { type Forest, type Node, type Row, rowsOf } from "./forest.js";
+
+function filterFor(search = "", only?: string): ((node: Node) => boolean) | undefined {
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0 && !only) return undefined;
+  return ({ id, title, scope }) => {
+    if (only && scope?.status !== only) return false;
+    const text = `${id} ${title} ${scope?.grants.map(({ resource }) => resource).join(" ") ?? ""}`.toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}
+
+const Cells = ({ row: { node, depth, open } }: { row: Row }) => (
+  <>
+    <span class="name">
+      <span class="guides" style={{ width: `${depth * 20}px` }} />
+      <span class="twisty" aria-hidden="true" data-open={String(open)} />
+      <span class={`kind ${node.kind}`}>{node.kind}</span>
+      <span class="clip title">{printable(node.title)}</span>
+      {open === false && <span class="quiet small">+{amount(node.children.length)}</span>}
+    </span>
+    <span>{node.status && <Status of={node.status} />}</span>
+    <span class="quiet small">{node.scope?.expires_at && <Time of={node.scope.expires_at} />}</span>
+    <span>{node.budgeted && <TightestBudget holder={node.id} />}</span>
+  </>
+);
+
+export function Tree({ forest }: { forest: Forest }) {
+  const { place, adjust } = useScene();
+  const { search, only, holder } = place;
+  // What is folded belongs to one search, so that a fold never hides the next one's matches.
+  const question = `${only} ${search}`;
+  const [folds, setFolds] = useState({ question, ids: new Set<string>() });
+  const rows = useMemo(
+    () => rowsOf(forest, folds.question === question ? folds.ids : new Set(), filterFor(search, only)),
+    [forest, folds, question],
+  );
+  const { ref, first, end, fitting, padding, reveal } = useViewport(rows.length);
+  const index = useMemo(() => rows.findIndex(({ node }) => node.id === holder), [rows, holder]);
+  useEffect(() => reveal(index), [holder, question]);
+
+  function select(node: Node | undefined) {
+    if (node) adjust({ holder: node.id, resource: undefined, operation: undefined });
+  }
+  function toggle({ id }: Node) {
+    const ids = new Set(folds.question === question ? folds.ids : []);
+    if (!ids.delete(id)) ids.add(id);
+    setFolds({ question, ids });
+  }
+  function onKeyDown(event: KeyboardEvent) {
+    const row = rows[index];
+    const go = (to: number) => select(rows[Math.max(0, Math.min(to, rows.length - 1))]?.node);
+    const actions: Record<string, () => void> = {
+      ArrowDown: () => go(index + 1),
+      ArrowUp: () => go(index - 1),
+      PageDown: () => go(index + fitting),
+      PageUp: () => go(index - fitting),
+      Home: () => go(0),
+      End: () => go(rows.length),
+      ArrowRight: () => (row?.open === false ? toggle(row.node) : row?.open && go(index + 1)),
+      ArrowLeft: () => (row?.open ? toggle(row.node) : select(row?.node.parent)),
+    };
+    const action = actions[event.key];
+    if (!action || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    action();
+  }
+
+  return (
+    <>
+      <div class="row heading tree-row" aria-hidden="true">
+        <span>Holder</span>
+        <span>Status</span>
+        <span>Expires (UTC)</span>
+        <span>Budget</span>
+      </div>
+      {rows.length === 0 && <Notice title="Nothing matches">Search looks at names, ids and resources.</Notice>}
+      <div
+        class="scroll"
+        ref={ref}
+        role="tree"
+        aria-label="Delegation tree"
+        aria-activedescendant={index >= first && index < end ? `row-${index}` : undefined}
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+      >
+        <div style={padding}>
+          {rows.slice(first, end).map((row, offset) => (
+            // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the tree takes the keys
+            <div
+              key={row.node.id}
+              id={`row-${first + offset}`}
+              class={`row tree-row${row.context || row.node.scope?.closure ? " faded" : ""}`}
+              role="treeitem"
+              aria-level={row.depth + 1}
+              aria-posinset={row.rank[0]}
+              aria-setsize={row.rank[1]}
+              aria-expanded={row.open}
+              aria-selected={row.node.id === holder}
+              onClick={({ target }) =>
+                ((target as Element).matches(".twisty") && row.open !== undefined ? toggle : select)(row.node)
+              }
+            >
+              <Cells row={row} />
+            </div>
+          ))}
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,161 @@
+// Holders against the operations of each resource.
+import { useMemo } from "preact/hooks";
+import { csvLines } from "../../../cli/render/csv.js";
+import { conditionsText } from "../../../cli/render/grants.js";
+import type { Item } from "../api.js";
+import { download } from "../download.js";
+import { Holder, Loaded, Notice, Search } from "../parts.js";
+import { useQuery } from "../query.js";
+import { policyIn, useLandmarks, useScene } from "../scene.js";
+import { useViewport } from "../viewport.js";
+import { counted, printable } from "../wording.js";
+
+type Ability = Item<"audit.who_can">;
+
+interface Column {
+  readonly resource: string;
+  readonly operation: string;
+  readonly able: ReadonlyMap<string, Ability>;
+}
+
+const limitsOf = ({ data_root, conditions }: Ability): string =>
+  [data_root && `under ${data_root}`, conditions.length > 0 && `where ${conditions.map(conditionsText).join("; or ")}`]
+    .filter(Boolean)
+    .join(", ");
+
+function csvOf(holders: readonly Ability[], columns: readonly Column[], position: number): string {
+  const rows = holders.flatMap(({ holder }) =>
+    columns.flatMap(({ resource, operation, able }) => {
+      const ability = able.get(holder);
+      return ability ? [{ ...ability, resource, operation, position }] : [];
+    }),
+  );
+  const names = ["holder", "kind", "name", "resource", "operation", "data_root", "conditions", "position"] as const;
+  return `${[...csvLines(names, rows)].join("\n")}\n`;
+}
+
+function Cell({ holder, column: { resource, operation, able } }: { holder: string; column: Column }) {
+  const { href } = useScene();
+  const ability = able.get(holder);
+  if (!ability) return null;
+  const limits = limitsOf(ability);
+  const text = printable(`${operation} on ${resource} ${limits}`.trim());
+  return (
+    <a class={limits ? "dot partly" : "dot"} href={href({ view: "tree", holder, resource, operation })} title={text}>
+      <span class="unseen">{text}</span>
+    </a>
+  );
+}
+
+function Matrix({ holders, columns }: { holders: readonly Ability[]; columns: readonly Column[] }) {
+  const { ref, first, end, padding } = useViewport(holders.length);
+  const groups = [...Map.groupBy(columns, ({ resource }) => resource)];
+  const edge = (index: number) => (columns[index - 1]?.resource === columns[index]?.resource ? "" : "edge");
+  return (
+    <div class="scroll" ref={ref}>
+      <table class="matrix" aria-label="Who can" aria-rowcount={holders.length + 2}>
+        <thead>
+          <tr>
+            <th rowSpan={2} class="holder">
+              Holder
+            </th>
+            {groups.map(([resource, { length }]) => (
+              <th key={resource} colSpan={length} scope="colgroup" class="edge">
+                {printable(resource)}
+              </th>
+            ))}
+          </tr>
+          <tr>
+            {columns.map(({ resource, operation }, index) => (
+              <th key={`${resource} ${operation}`} scope="col" title={operation} class={`operation ${edge(index)}`}>
+                {printable(operation.replace(/^(data|compute)\./, ""))}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          <tr style={{ height: padding.paddingTop }} />
+          {holders.slice(first, end).map(({ holder, kind }, offset) => (
+            <tr key={holder} aria-rowindex={first + offset + 3}>
+              <th scope="row" class="holder">
+                <span class="name">
+                  <span class={`kind ${kind}`}>{kind}</span>
+                  <span class="clip">
+                    <Holder id={holder} />
+                  </span>
+                </span>
+              </th>
+              {columns.map((column, index) => (
+                <td key={index} class={edge(index)}>
+                  <Cell holder={holder} column={column} />
+                </td>
+              ))}
+            </tr>
+          ))}
+          <tr style={{ height: padding.paddingBottom }} />
+        </tbody>
+      </table>
+      {holders.length === 0 && <Notice title="Nobody">No holder matches at this moment.</Notice>}
+    </div>
+  );
+}
+
+export function WhoCan() {
+  const { api, place, at, position, version, adjust, named } = useScene();
+  const resources = policyIn(useLandmarks())?.resources ?? [];
+  const { resource: chosen, search = "" } = place;
+  const query = useQuery(`who can ${chosen}`, version("access"), async () => {
+    const uses = resources
+      .filter(({ name }) => !chosen || name === chosen)
+      .flatMap(({ name, operations }) => operations.map((operation) => ({ resource: name, operation })));
+    const columns: Column[] = [];
+    // Every column is asked at one position, so that the matrix is of one moment even while it is live.
+    for (const use of uses) {
+      const abilities = await api.all("audit.who_can", { ...use, at: at ?? position });
+      columns.push({ ...use, able: new Map(abilities.map((ability) => [ability.holder, ability])) });
+    }
+    return { columns, position };
+  });
+  const holders = useMemo(() => {
+    const all = new Map(query.data?.columns.flatMap(({ able }) => [...able]));
+    const wanted = search.trim().toLowerCase();
+    return [...all.values()].filter(({ holder }) => `${holder} ${named(holder)}`.toLowerCase().includes(wanted));
+  }, [query.data, search]);
+  const { data } = query;
+  return (
+    <div class="pane">
+      <div class="toolbar">
+        <Search label="Search holders" />
+        <select
+          aria-label="Resource"
+          value={chosen ?? ""}
+          onChange={({ currentTarget }) => adjust({ resource: currentTarget.value })}
+        >
+          <option value="">All resources</option>
+          {resources.map(({ name }) => (
+            <option key={name} value={name}>
+              {printable(name)}
+            </option>
+          ))}
+        </select>
+        <span class="key">
+          <span class="dot" /> can
+        </span>
+        <span class="key">
+          <span class="dot partly" /> within a view or conditions
+        </span>
+        <span class="quiet push">{data && counted(holders.length, "holder")}</span>
+        <button
+          type="button"
+          disabled={!data}
+          onClick={() =>
+            data && download(`who-can-${data.position}.csv`, "text/csv", csvOf(holders, data.columns, data.position))
+          }
+        >
+          Download CSV
+        </button>
+      </div>
+      <Loaded query={query}>{({ columns }) => <Matrix holders={holders} columns={columns} />}</Loaded>
+    </div>
+  );
+}

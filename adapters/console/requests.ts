@@ -1,0 +1,21 @@
+/** All that the page asks. None of them gives a token, so a link's session cannot be turned into lasting access. */
+export const CONSOLE_REQUESTS = [
+  "access.inspect",
+  "agent.revoke",
+  "audit.checkpoint",
+  "audit.explain",
+  "audit.trace",
+  "audit.verify",
+  "audit.who_can",
+  "event.list",
+  "grant.list",
+  "job.inspect",
+  "job.list",
+  "record.get",
+  "record.lineage",
+  "record.query",
+  "resource.list",
+  "scope.inspect",
+  "scope.list",
+  "scope.revoke",
+] as const;
