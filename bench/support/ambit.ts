@@ -1,0 +1,26 @@
+// The `ambit` command, as an installation would run it.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { WorkspaceFile } from "../../adapters/workspace-file.js";
+import { ROOT, start } from "./programs.js";
+import { type Scope, useOf } from "./workload.js";
+
+const BIN = join(ROOT, JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).bin.ambit);
+
+export async function serve(file: WorkspaceFile, args: readonly string[] = []) {
+  const line = [BIN, "--config", file.path, "serve", "--port", "0", ...args];
+  const server = await start(process.execPath, line, /serving workspace \S+ at (http:\S+)\n/);
+  return { ...server, url: server.said };
+}
+
+/** Gives a function that runs `ambit check` as `scope`. */
+export function checkCommand(file: WorkspaceFile, scope: Scope): () => void {
+  const tokenFile = join(dirname(file.path), "scope.token");
+  writeFileSync(tokenFile, scope.token, { mode: 0o600 });
+  const { resource, operation, path } = useOf(scope);
+  const options = ["--config", file.path, "--scope-token-file", tokenFile, "--json"];
+  const line = [BIN, ...options, "check", resource, operation, path];
+  return () => assert.equal(JSON.parse(execFileSync(process.execPath, line, { encoding: "utf8" })).allowed, true);
+}
