@@ -34,7 +34,7 @@ async function turn(load: Load, millis: number) {
 }
 
 export async function underLoad<Name extends string>(loads: Record<Name, Load>): Promise<Record<Name, Served>> {
-  for (const load of Object.values<Load>(loads)) await turn(load, 2 * scale.servedTurnMs);
+  for (const load of Object.values<Load>(loads)) await turn(load, 3 * scale.servedTurnMs);
   const turns = mapValues(loads, (load) => () => turn(load, scale.servedTurnMs));
   return mapValues(await inTurns(scale.rounds, turns), (results) => ({
     rate: median(results.map(({ rate }) => rate)),

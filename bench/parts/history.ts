@@ -37,8 +37,8 @@ async function replay(events: number): Promise<void> {
 }
 
 /** Microseconds for a durable command, as subagents are issued, do their jobs and are revoked. */
-async function commandMicros(): Promise<number> {
-  const workspace = await openWorkspace(file.path);
+async function commandMicros(path: string): Promise<number> {
+  const workspace = await openWorkspace(path);
   async function task(): Promise<void> {
     const { scope, token } = await workspace.as(lead.token).scope.create({ grants: leaf.grants });
     const worker = workspace.as(token as string);
@@ -83,21 +83,23 @@ async function reportStarts(chains: number, events: number, replayed: number): P
   );
 }
 
+// Code is slow until it is compiled, and to measure that on the shortest log would flatter the longer ones.
+const warmUp = await workspaceWith(workingLife(0, 1));
+for (let round = 0; round < LONG_ROUNDS; round++) await commandMicros(warmUp.path);
+
 const results: { events: number; read: number; replayed: number; command: number }[] = [];
 let chains = 0;
 for (const size of scale.events) {
   const [longest, written] = [size === scale.events.at(-1), chains];
   chains = Math.ceil(size / EVENTS_PER_CHAIN);
   const events = await append(file, workingLife(written, chains));
-  const times = await inTurns(LONG_ROUNDS, {
+  const times = await inTurns(written === 0 ? 2 * scale.rounds : LONG_ROUNDS, {
     read: () => millisOf(() => readAndParse(events)),
     replayed: () => millisOf(() => replay(events)),
   });
   const { read, replayed } = mapValues(times, median);
   if (longest) await reportStarts(chains, events, replayed);
-  // The first commands of the process are slow until they are compiled, which would flatter the longer logs.
-  if (written === 0) await commandMicros();
-  results.push({ events, read, replayed, command: await commandMicros() });
+  results.push({ events, read, replayed, command: await commandMicros(file.path) });
 }
 
 report(

@@ -8,7 +8,7 @@ const FULL = {
   rounds: 7,
   /** The length of a turn in this process, and of one against a server. */
   turnMs: 100,
-  servedTurnMs: 600,
+  servedTurnMs: 400,
 };
 
 const QUICK: typeof FULL = {

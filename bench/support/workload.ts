@@ -1,5 +1,5 @@
 // The seeded workload that every contender faces: chains of narrowing scopes, and checks on the last of each.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { tokenFrom } from "../../domain/token.js";
 
 const SEED = "ambit";
@@ -28,7 +28,7 @@ export interface Ask {
 }
 
 /** Chance that depends only on a name, so that any chain of a million can be had without the others. */
-const chanceOf = (name: string): Buffer => createHash("sha256").update(`${SEED} ${name}`).digest();
+const chanceOf = (name: string): Buffer => hash("sha256", `${SEED} ${name}`, "buffer");
 const pick = <A>(items: readonly A[], chance: number): A => items[chance % items.length] as A;
 const stretch = <A>(items: readonly A[], first: number, length: number): A[] =>
   Array.from({ length }, (_, offset) => pick(items, first + offset));
