@@ -8,8 +8,8 @@ const root = join(import.meta.dirname, "..", "..");
 const onlyWhatIsUsed = {
   name: "only-what-is-used",
   setup({ onResolve, resolve }) {
-    onResolve({ filter: /./ }, async ({ path, kind, importer, resolveDir, pluginData }) => {
-      if (pluginData || kind === "entry-point" || importer.includes("node_modules", root.length)) return undefined;
+    onResolve({ filter: /./ }, async ({ path, kind, resolveDir, pluginData }) => {
+      if (pluginData || kind === "entry-point") return undefined;
       if (path.startsWith("node:")) return { path, external: true, sideEffects: false };
       return { ...(await resolve(path, { kind, resolveDir, pluginData: true })), sideEffects: false };
     });

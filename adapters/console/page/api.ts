@@ -30,12 +30,12 @@ export const asRefused = (error: unknown): Refused =>
   error instanceof Refused ? error : new Refused(400, error instanceof Error ? error.message : String(error));
 
 /** `path` is relative, so the console also works under a proxy's prefix. */
-export async function post<T>(path: string, body: unknown = {}, bearer?: string): Promise<T> {
+export async function post<T>(path: string, body: unknown = {}, bearer?: string, patience = PATIENCE_MS): Promise<T> {
   const response = await fetch(path, {
     method: "POST",
     headers: { "content-type": "application/json", ...(bearer && { authorization: `Bearer ${bearer}` }) },
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(patience),
   }).catch(() => undefined);
   const reply = await response?.json().catch(() => undefined);
   if (!response || !reply) throw new Refused(0, "the server does not answer");
@@ -44,13 +44,13 @@ export async function post<T>(path: string, body: unknown = {}, bearer?: string)
 }
 
 export interface Api {
-  ask<N extends Name>(name: N, args: Args<N>): Promise<Result<N>>;
+  ask<N extends Name>(name: N, args: Args<N>, patience?: number): Promise<Result<N>>;
   /** Every page of a list. */
   all<N extends ListName>(name: N, args: Args<N>): Promise<Item<N>[]>;
 }
 
 export const apiAt = (base: string, bearer: string): Api => ({
-  ask: (name, args) => post(base + name, args, bearer),
+  ask: (name, args, patience) => post(base + name, args, bearer, patience),
   async all<N extends ListName>(name: N, args: Args<N>) {
     const items: Item<N>[] = [];
     let cursor: string | undefined;

@@ -24,6 +24,8 @@ export type Topic = keyof typeof TOPICS;
 
 /** Past this many changed scopes, listing them all takes fewer requests than asking about each. */
 const MOST_INSPECTED = 40;
+/** A server answers within 5 s, if only to say that it cannot. Longer silence must not pass for live. */
+const HEARTBEAT_PATIENCE_MS = 10_000;
 
 export interface Mirror {
   readonly me: Access;
@@ -76,7 +78,7 @@ async function scopesAfter(api: Api, scopes: Mirror["scopes"], events: readonly 
 
 /** Gives `before` itself if nothing has happened. */
 export async function catchUp(api: Api, before: Mirror | undefined): Promise<Mirror> {
-  const me = await api.ask("access.inspect", {});
+  const me = await api.ask("access.inspect", {}, HEARTBEAT_PATIENCE_MS);
   if (before?.head === me.position) return before;
   const observes = me.powers.includes("observe");
   // Without the events, all that is known is that something happened.

@@ -16,23 +16,28 @@ export interface Query<T> {
 
 /**
  * Loads something about `subject`, and again when `version` changes. One load runs at a time and the versions in
- * between are skipped, so dragging the scrubber cannot pile up work on the server.
+ * between are skipped, so dragging the scrubber cannot pile up work on the server. The signal aborts once the
+ * subject is no longer shown.
  */
-export function useQuery<T>(subject: string, version: string | number, load: () => Promise<T>): Query<T> {
+export function useQuery<T>(
+  subject: string,
+  version: string | number,
+  load: (signal: AbortSignal) => Promise<T>,
+): Query<T> {
   const [shown, show] = useState<{ subject: string; version: string | number; data?: T; error?: Refused }>();
   const latest = useRef({ subject, version, load });
   latest.current = { subject, version, load };
   const wake = useRef(() => {});
   useEffect(() => {
-    let wanted = true;
+    const ended = new AbortController();
     void (async () => {
-      while (wanted && latest.current.subject === subject) {
+      while (!ended.signal.aborted && latest.current.subject === subject) {
         const [asked, began] = [latest.current, performance.now()];
-        const outcome: { data?: T; error?: Refused } = await asked.load().then(
+        const outcome: { data?: T; error?: Refused } = await asked.load(ended.signal).then(
           (data) => ({ data }),
           (error) => ({ error: asRefused(error) }),
         );
-        if (!wanted) return;
+        if (ended.signal.aborted) return;
         show({ subject, version: asked.version, ...outcome });
         // A busy log must not keep the server answering a costly question without a break.
         const rest = Math.min(3 * (performance.now() - began), LONGEST_REST_MS);
@@ -49,9 +54,7 @@ export function useQuery<T>(subject: string, version: string | number, load: () 
         });
       }
     })();
-    return () => {
-      wanted = false;
-    };
+    return () => ended.abort();
   }, [subject]);
   useEffect(() => wake.current(), [version]);
   return shown?.subject === subject ? { ...shown, busy: shown.version !== version } : { busy: true };

@@ -20,7 +20,7 @@ export function SignIn({ refusal, onSignedIn }: { refusal?: Refused; onSignedIn(
       >
         <img src="console/icon.svg" alt="" width="44" height="44" />
         <h1>Ambit</h1>
-        <p class="quiet">Who could do what, when, and on whose authority.</p>
+        <p class="quiet">Who could do what, and on whose authority.</p>
         {problem && <Problem error={problem} />}
         {sso.data?.offered && (
           <button type="button" class="primary" onClick={() => leaveForProvider().catch(fail)}>

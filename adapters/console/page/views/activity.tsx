@@ -9,6 +9,8 @@ import { amount, printable } from "../wording.js";
 import type { Node } from "./forest.js";
 
 const AT_ONCE = 10;
+/** Finding jobs is costly, so it is not done for each row that the arrow keys pass through. */
+const DWELL_MS = 200;
 
 const actorsOf = ({ id, kind, children }: Node): Set<string> =>
   new Set([id, ...(kind === "principal" ? children.map((run) => run.id) : [])]);
@@ -23,7 +25,9 @@ const More = ({ left, onClick }: { left: number; onClick(): void }) =>
 export function Jobs({ node }: { node: Node }) {
   const { api, mirror, at, version } = useScene();
   const [limit, setLimit] = useState(AT_ONCE);
-  const query = useQuery(node.id, `${version("jobs")} ${limit}`, async () => {
+  const query = useQuery(node.id, `${version("jobs")} ${limit}`, async (signal) => {
+    await new Promise((resolve) => setTimeout(resolve, DWELL_MS));
+    signal.throwIfAborted();
     const actors = actorsOf(node);
     if (!mirror.observes) {
       const jobs = (await api.all("job.list", {})).filter(({ actor }) => actors.has(actor));
@@ -41,7 +45,7 @@ export function Jobs({ node }: { node: Node }) {
         {({ total, jobs }) => (
           <>
             {total === 0 && <p class="quiet">None.</p>}
-            <ul class="lines">
+            <ul class="lines wrap">
               {jobs.toReversed().map((job) => (
                 <li key={job.id} title={job.id}>
                   <Status of={job.status} />

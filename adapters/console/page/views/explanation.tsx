@@ -64,7 +64,11 @@ export function Explanation({ holder, resource, operation }: { holder: string; r
                     <Moment position={event.position} /> by <Holder id={event.actor} />, <Time of={event.at} />
                   </span>
                 )}
-                <p>{printable(summary)}</p>
+                <p>
+                  {printable(
+                    sentence(summary.startsWith(`${subject} `) ? `it${summary.slice(subject?.length)}` : summary),
+                  )}
+                </p>
                 {remedy && <p class="tone">{printable(sentence(remedy))}</p>}
                 {resolved_path && path && index === explanation.length - 1 && (
                   <p class="quiet small">The path resolves to {printable(resolved_path)}</p>

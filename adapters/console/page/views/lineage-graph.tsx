@@ -1,6 +1,6 @@
 // Records as boxes, with an arrow from each parent to what was derived from it.
 import { Graph, layout } from "@dagrejs/dagre";
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { Item } from "../api.js";
 import { useScene } from "../scene.js";
 import { printable } from "../wording.js";
@@ -59,8 +59,17 @@ function arrange(records: readonly StoredRecord[]) {
 export function LineageGraph({ records }: { records: readonly StoredRecord[] }) {
   const { place, href, named } = useScene();
   const { size, boxes, arrows } = useMemo(() => arrange(records), [records]);
+  const figure = useRef<HTMLElement>(null);
+  useEffect(() => {
+    figure.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [place.record]);
   return (
-    <figure class="graph" aria-label="Lineage" style={{ width: `${size.width}px`, height: `${size.height}px` }}>
+    <figure
+      ref={figure}
+      class="graph"
+      aria-label="Lineage"
+      style={{ width: `${size.width}px`, height: `${size.height}px` }}
+    >
       <svg aria-hidden="true" width={size.width} height={size.height}>
         <marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto">
           <path d="M0 0L8 4L0 8z" />

@@ -52,14 +52,15 @@ function Records({ resource }: { resource: string }) {
   );
 }
 
-function RecordDetail({
-  record,
-  sources,
-}: {
-  record: StoredRecord;
-  sources: readonly { label: string; record: string | null }[];
-}) {
+interface RecordDetailProps {
+  readonly record: StoredRecord;
+  readonly ancestors: readonly StoredRecord[];
+  readonly sources: readonly { label: string; record: string | null }[];
+}
+
+function RecordDetail({ record, ancestors, sources }: RecordDetailProps) {
   const { place, href } = useScene();
+  const titleOf = (id: string) => ancestors.filter((ancestor) => ancestor.id === id).map(gistOf)[0] ?? id;
   const approval = useLandmarks()
     .filter((event) => event.type === "LabelDeclassified")
     .find(({ data }) => data.successor === record.id);
@@ -102,7 +103,7 @@ function RecordDetail({
                   "its own writer"
                 ) : (
                   <a class="clip" href={href({ ...place, record: source })}>
-                    {source}
+                    {titleOf(source)}
                   </a>
                 )}
               </li>
@@ -135,7 +136,7 @@ export function Lineage() {
     return { record, label_sources, drawn: [...ancestors.slice(-MOST_DRAWN), record], ancestors: ancestors.length };
   });
   if (!id && resources.data?.length === 0)
-    return <Notice title="No records to show">You hold query on no records resource at this moment.</Notice>;
+    return <Notice title="No records to show">At this moment there is no records resource that you may query.</Notice>;
   const resource = place.resource ?? lineage.data?.record.resource ?? resources.data?.[0];
   return (
     <div class="split three">
@@ -181,7 +182,13 @@ export function Lineage() {
         </Loaded>
       </div>
       <aside class="detail" aria-label="Details">
-        {lineage.data && <RecordDetail record={lineage.data.record} sources={lineage.data.label_sources} />}
+        {lineage.data && (
+          <RecordDetail
+            record={lineage.data.record}
+            ancestors={lineage.data.drawn}
+            sources={lineage.data.label_sources}
+          />
+        )}
       </aside>
     </div>
   );

@@ -45,6 +45,7 @@ interface SideProps {
 function Side({ resource, grants, held }: SideProps) {
   const { place, adjust } = useScene();
   if (grants.length === 0) return <td class="quiet">nothing</td>;
+  const explained = (operation: string) => place.resource === resource && place.operation === operation;
   const lost = (side: "operations" | "delegation", name: string) => (listed(held, side).includes(name) ? "" : "lost");
   return (
     <td>
@@ -56,8 +57,10 @@ function Side({ resource, grants, held }: SideProps) {
               key={operation}
               class={`chip ${lost("operations", operation)}`}
               aria-label={`Explain ${operation} on ${resource}`}
-              aria-pressed={place.resource === resource && place.operation === operation}
-              onClick={() => adjust({ resource, operation, path: undefined, attributes: undefined })}
+              aria-pressed={explained(operation)}
+              onClick={() =>
+                explained(operation) || adjust({ resource, operation, path: undefined, attributes: undefined })
+              }
             >
               {printable(operation)}
             </button>
@@ -102,7 +105,9 @@ function Differences({ node, issued, held }: { node: Node; issued: readonly Gran
         (labels?.length ?? -1) !== (grants[0]?.labels?.length ?? -1),
     );
     const notes = [
-      ...missing("delegation").map((name) => `${name} on ${resource}: what is above it may not delegate this now`),
+      ...missing("delegation").map(
+        (name) => `delegate ${name} on ${resource}: the policy or a grant above it no longer allows this`,
+      ),
       root && chain.length > Number(!!grants[0]?.data_root) && `${resource}: its view lies inside its parent's`,
       node.kind === "task" && inherits && `${resource}: the conditions above it apply too`,
     ].filter((note) => typeof note === "string" && note !== "") as string[];

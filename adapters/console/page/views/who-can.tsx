@@ -101,17 +101,18 @@ function Matrix({ holders, columns }: { holders: readonly Ability[]; columns: re
 }
 
 export function WhoCan() {
-  const { api, place, at, position, version, adjust, named } = useScene();
+  const { api, mirror, place, position, version, adjust, named } = useScene();
   const resources = policyIn(useLandmarks())?.resources ?? [];
   const { resource: chosen, search = "" } = place;
-  const query = useQuery(`who can ${chosen}`, version("access"), async () => {
+  const query = useQuery(`who can ${chosen}`, version("access"), async (signal) => {
     const uses = resources
       .filter(({ name }) => !chosen || name === chosen)
       .flatMap(({ name, operations }) => operations.map((operation) => ({ resource: name, operation })));
     const columns: Column[] = [];
     // Every column is asked at one position, so that the matrix is of one moment even while it is live.
     for (const use of uses) {
-      const abilities = await api.all("audit.who_can", { ...use, at: at ?? position });
+      signal.throwIfAborted();
+      const abilities = await api.all("audit.who_can", { ...use, at: position });
       columns.push({ ...use, able: new Map(abilities.map((ability) => [ability.holder, ability])) });
     }
     return { columns, position };
@@ -119,7 +120,11 @@ export function WhoCan() {
   const holders = useMemo(() => {
     const all = new Map(query.data?.columns.flatMap(({ able }) => [...able]));
     const wanted = search.trim().toLowerCase();
-    return [...all.values()].filter(({ holder }) => `${holder} ${named(holder)}`.toLowerCase().includes(wanted));
+    // Operators and principals first, and then the scopes as they were issued.
+    const ofKind = (wanted: string) => [...all.keys()].filter((holder) => all.get(holder)?.kind === wanted).sort();
+    return [...ofKind("operator"), ...ofKind("principal"), ...mirror.scopes.keys()]
+      .flatMap((holder) => all.get(holder) ?? [])
+      .filter(({ holder }) => `${holder} ${named(holder)}`.toLowerCase().includes(wanted));
   }, [query.data, search]);
   const { data } = query;
   return (
