@@ -1,5 +1,5 @@
 // Tables, field lists and trees, as lines of text.
-import stringWidth from "string-width";
+import { createRequire } from "node:module";
 import { printable } from "../output.js";
 
 type Cell = string | number | null | undefined;
@@ -7,6 +7,11 @@ type Cell = string | number | null | undefined;
 export const NONE = "-";
 export const names = (list: readonly string[]): string => list.join(", ") || NONE;
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+const load = createRequire(import.meta.url);
+/** The library takes a tenth of a command's time to load, and most text has no need of it. */
+const stringWidth = (text: string): number =>
+  /^[ -~]*$/.test(text) ? text.length : load("string-width").default(text);
 
 /** Columns stop widening here, so one long value does not push every row apart. */
 const WIDEST = 72;

@@ -1,0 +1,60 @@
+// Bundles the compiled CLI into dist/bin, because loading hundreds of small modules takes longer than most commands.
+import { readFileSync, rmSync } from "node:fs";
+import { relative } from "node:path";
+import { build } from "esbuild";
+
+const OUT = "dist/bin";
+/** What every command loads, and is plain JavaScript. The rest is loaded from node_modules when it is needed. */
+const BUNDLED = [
+  "canonicalize",
+  "commander",
+  "csv-stringify",
+  "fastest-levenshtein",
+  "fp-ts",
+  "immer",
+  "io-ts",
+  "ms",
+  "nanoid",
+  "rxjs",
+  "sorted-btree",
+
+  "yaml",
+];
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+rmSync(OUT, { recursive: true, force: true });
+await build({
+  entryPoints: { ambit: "dist/adapters/cli/main.js" },
+  outdir: OUT,
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  mainFields: ["module", "main"],
+  // Their ES builds, from which what is unused can be dropped.
+  alias: {
+    rxjs: "./node_modules/rxjs/dist/esm/index.js",
+    "fp-ts/lib/Either.js": "fp-ts/es6/Either.js",
+    "fp-ts/lib/function.js": "fp-ts/es6/function.js",
+  },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  banner: {
+    js: 'import { createRequire as requireFor } from "node:module"; const require = requireFor(import.meta.url);',
+  },
+  logLevel: "warning",
+  plugins: [
+    {
+      name: "places",
+      // A module finds its scripts and pages from where it was compiled to.
+      setup: (bundler) =>
+        bundler.onLoad({ filter: /[\\/]dist[\\/]adapters[\\/].*\.js$/ }, ({ path }) => {
+          if (relative(".", path).includes("node_modules")) return undefined;
+          const place = `new URL(${JSON.stringify(relative(OUT, path))}, import.meta.url).href`;
+          return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", place) };
+        }),
+    },
+  ],
+});

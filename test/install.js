@@ -1,0 +1,68 @@
+// Installs the package into an empty folder, and uses it there: node test/install.js [SPEC], by default its tarball.
+import assert from "node:assert/strict";
+import { cpSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { listening, ROOT, start } from "./support/process.js";
+import { cleanUp, scratchDirectory } from "./support/suite.js";
+
+const folder = scratchDirectory();
+
+async function run(program, args, cwd = folder) {
+  const { code, stdout, stderr } = await start(program, args, { cwd, env: { TMPDIR: folder } }).exited;
+  assert.equal(code, 0, `${program} ${args.join(" ")}\n${stdout}${stderr}`);
+  return stdout;
+}
+
+const PROGRAM = `
+import { AmbitError, openWorkspace } from "ambit";
+
+const workspace = await openWorkspace("ambit.yaml");
+const operator = workspace.asOperator();
+const { token } = await operator.scope.create({ grants: [{ resource: "inputs", operations: ["data.read"] }] });
+const check = await workspace.checker(token);
+// @ts-expect-error A misspelt field is an error at compile time too.
+const refusal = await operator.scope.create({ grnats: [] }).catch((error) => error instanceof AmbitError && error.code);
+console.log(check("inputs", "data.read").allowed satisfies boolean, refusal);
+await workspace.close();
+`;
+
+try {
+  writeFileSync(
+    join(folder, "package.json"),
+    '{"type": "module", "allowScripts": {"ambit": true, "better-sqlite3": true}}',
+  );
+  if (process.argv[2]) {
+    await run("npm", ["install", "--no-audit", process.argv[2]]);
+  } else {
+    const packed = await run("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder], ROOT);
+    await run("npm", ["install", "--no-audit", "--ignore-scripts", `./${packed.trim().split("\n").at(-1)}`]);
+    // Compiling SQLite a second time would take minutes.
+    const addon = "node_modules/better-sqlite3/build/Release/better_sqlite3.node";
+    cpSync(join(ROOT, addon), join(folder, addon));
+  }
+  const ambit = join(folder, "node_modules", ".bin", "ambit");
+  assert.match(await run(ambit, ["demo"]), /revoked/);
+  await run(ambit, ["init"]);
+
+  const server = await listening(start(ambit, ["serve", "--port", "0"], { cwd: folder }), join(folder, "ambit.yaml"));
+  const page = await (await fetch(server.url)).text();
+  const script = await fetch(new URL(page.match(/<script[^>]+src="([^"]+)"/)[1], server.url));
+  assert.match(script.headers.get("content-type"), /javascript/);
+  await server.stop();
+
+  writeFileSync(join(folder, "use.ts"), PROGRAM);
+  const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules", "@types")];
+  await run(join(ROOT, "node_modules", ".bin", "tsc"), [
+    "--strict",
+    "--module",
+    "nodenext",
+    "--target",
+    "es2023",
+    ...types,
+    "use.ts",
+  ]);
+  assert.equal(await run(process.execPath, ["use.js"]), "true invalid_request\n");
+  console.log("The installed package works.");
+} finally {
+  await cleanUp();
+}
