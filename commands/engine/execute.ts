@@ -93,7 +93,7 @@ export function carryOut(
   const token = mints.token && tokenFrom(mints.token, randomBytes(TOKEN_BYTES));
   // Jobs are many, and ids that ascend are cheap to index on disk.
   const id = mints.id
-    ? `${mints.id}_${mints.id === "job" ? Date.parse(now).toString(36) + randomId(10) : randomId()}`
+    ? `${mints.id}_${mints.id === "job" ? Date.parse(now).toString(36) + randomId(8) : randomId()}`
     : "";
   const command = { caller, args: input.right, now, id, tokenHash: token ? hashToken(token) : "", staged: call.staged };
   const drafts = request.decide(state, command);
