@@ -62,7 +62,7 @@ function changeOf(resource: string, before?: ResourcePolicy, after?: ResourcePol
   return [{ resource, change: "identity", options: nameSet(differing.map((option) => option.name)) }];
 }
 
-export const resourcesByName = (policy: Policy | null): ReadonlyMap<string, ResourcePolicy> =>
+const resourcesByName = (policy: Policy | null): ReadonlyMap<string, ResourcePolicy> =>
   new Map(policy?.resources.map((resource) => [resource.name, resource]));
 
 export function resourceChanges(before: Policy | null, after: Policy): ResourceChange[] {

@@ -14,7 +14,7 @@ export function isTrustworthy(address: string): boolean {
   return protocol === "https:" || (protocol === "http:" && ["127.0.0.1", "[::1]", "localhost"].includes(hostname));
 }
 
-export const Issuer = refine(text(limits.pathLength), (issuer, context) =>
+const Issuer = refine(text(limits.pathLength), (issuer, context) =>
   isTrustworthy(issuer)
     ? t.success(issuer)
     : fail(context, "must be an https:// address, or an http:// one on loopback"),

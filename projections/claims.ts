@@ -68,7 +68,7 @@ function* overlapping(state: State, set: string, extent: string): Generator<Posi
   }
 }
 
-export const holdAt = (state: State, position: Position): Hold => {
+const holdAt = (state: State, position: Position): Hold => {
   const job = state.jobAt.get(position);
   return job ? state.jobs.require(job) : state.reservations.require(state.reservationAt.require(position));
 };

@@ -41,7 +41,7 @@ export function describeConditions(conditions: readonly Condition[]): TypeOf<typ
   };
 }
 
-export function alternativesIn({ use, delegate }: Access): Alternative[] {
+function alternativesIn({ use, delegate }: Access): Alternative[] {
   if (![...use, ...delegate].some((permit) => permit.conditions.length > 0)) return [];
   const rows = new Map<string, Alternative>();
   for (const [side, permits] of [

@@ -7,7 +7,7 @@ import {
   type StreamConfig,
   type StreamInfo,
 } from "nats";
-import { AmbitError } from "../../domain/refusal.js";
+import { AmbitError, messageOf } from "../../domain/refusal.js";
 
 /** Outside `ambit.>`, so that the right to send requests is no right to the log. */
 export const LOG_SUBJECTS = "ambit-log";
@@ -24,6 +24,9 @@ export type Names = ReturnType<typeof namesFor>;
 
 export const apiCode = (error: unknown): number | undefined => (error as NatsError).api_error?.err_code;
 const STREAM_NOT_FOUND = 10059;
+
+export const causeOf = (error: unknown): string =>
+  (error as NatsError).code === "503" && !apiCode(error) ? "JetStream is off, or has no leader" : messageOf(error);
 
 export const KEEPS_EVERYTHING = {
   storage: StorageType.File,

@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { JetStreamClient, JetStreamManager, Msg, NatsConnection, NatsError } from "nats";
+import type { JetStreamClient, JetStreamManager, Msg, NatsConnection } from "nats";
 import {
   concat,
   defer,
@@ -17,22 +16,19 @@ import {
 import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
 import { limits } from "../../domain/limits.js";
 import type { Position } from "../../domain/name.js";
-import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { AmbitError } from "../../domain/refusal.js";
 import { withoutCredentials } from "../credentials.js";
 import { badAddress, parseAddress } from "../nats/address.js";
 import { connectNats } from "../nats/connection.js";
 import { type Commit, commitIn, firstOf, lastOf, messageFor } from "./jetstream-commit.js";
-import { apiCode, checkStream, createStream, findStream, type Names, namesFor } from "./jetstream-stream.js";
+import { StreamLeader } from "./jetstream-leader.js";
+import { apiCode, causeOf, checkStream, createStream, findStream, type Names, namesFor } from "./jetstream-stream.js";
 import { pollHead } from "./polling.js";
 import type { SharedLog } from "./shared.js";
 
 const [NO_MESSAGE, WRONG_LAST_SEQUENCE] = [10037, 10071];
 const TIMEOUT_MS = 3000;
 const POLL_MS = 1000;
-/** Replicas answer a heartbeat each second, and wait at least four before they call an election. */
-const LEASE_NANOS = 3e9;
-/** A leader answers as soon as it is elected, a moment before it has applied its predecessor's last messages. */
-const NEW_LEADER_MS = 250;
 const ELECTION_MS = 15_000;
 /** A server that restarts may have lost its newest message and taken another. No reconnection is as quick as this. */
 const TRUST_NEWEST_MS = 200;
@@ -45,7 +41,7 @@ const EMPTY: Commit = { sequence: 0, entries: [{ ...EMPTY_LOG, body: "" }] };
 class JetStreamLog implements SharedLog {
   readonly #client: JetStreamClient;
   #newest = { commit: EMPTY, at: 0 };
-  #leader: { readonly name: string; readonly trustedFrom: number } | undefined;
+  readonly #leader: StreamLeader;
   /** The commits on which the latest reads ended, since most reads go on from one. */
   #bookmarks: Commit[] = [];
 
@@ -54,37 +50,8 @@ class JetStreamLog implements SharedLog {
     private readonly manager: JetStreamManager,
     private readonly names: Names,
   ) {
+    this.#leader = new StreamLeader(manager, names.stream);
     this.#client = connection.jetstream({ timeout: TIMEOUT_MS });
-  }
-
-  async #info() {
-    const info = await findStream(this.manager, this.names.stream);
-    if (!info) throw new Error(`the stream ${this.names.stream} is gone`);
-    return info;
-  }
-
-  /**
-   * A follower answers while there is no leader, and so does a leader that has been deposed and does not know it yet.
-   * So an answer counts only from a leader that has heard from a majority too recently for another to be elected.
-   */
-  async #lastSequence(): Promise<number> {
-    const asked = performance.now();
-    const { state, cluster, config } = await this.#info().catch((error) => {
-      throw new Error(`the stream ${this.names.stream} did not give its head: ${causeOf(error)}`);
-    });
-    const behindIt = (cluster?.replicas ?? []).filter(
-      ({ active, offline }) => !offline && active > 0 && active < LEASE_NANOS,
-    );
-    if (config.num_replicas === 1) return state.last_seq;
-    if (!cluster?.leader || 2 * (behindIt.length + 1) <= config.num_replicas) {
-      this.#leader = undefined;
-      throw new Error(`the stream ${this.names.stream} has no leader with a majority`);
-    }
-    if (this.#leader?.name !== cluster.leader)
-      this.#leader = { name: cluster.leader, trustedFrom: performance.now() + NEW_LEADER_MS };
-    if (asked >= this.#leader.trustedFrom) return state.last_seq;
-    await sleep(this.#leader.trustedFrom - performance.now());
-    return this.#lastSequence();
   }
 
   async #fetch(sequence: number): Promise<Commit> {
@@ -94,7 +61,7 @@ class JetStreamLog implements SharedLog {
       return commitIn(await this.manager.streams.getMessage(this.names.stream, { seq: sequence }), near);
     } catch (error) {
       if (apiCode(error) !== NO_MESSAGE) throw error;
-      const { first_seq, num_deleted } = (await this.#info()).state;
+      const { first_seq, num_deleted } = (await this.#leader.info()).state;
       if (first_seq > 1 || num_deleted > 0) throw new LogDamage(near, `message ${sequence} of the stream is missing`);
       throw new Error(`the stream's leader does not have message ${sequence} yet`);
     }
@@ -109,7 +76,7 @@ class JetStreamLog implements SharedLog {
   }
 
   async head(): Promise<Head> {
-    const { position, hash } = lastOf(await this.#commitAtEnd(await this.#lastSequence()));
+    const { position, hash } = lastOf(await this.#commitAtEnd(await this.#leader.lastSequence()));
     return { position, hash };
   }
 
@@ -130,7 +97,7 @@ class JetStreamLog implements SharedLog {
 
   async read(after: Position, limit: number): Promise<Entry[]> {
     let newest = this.#newest.commit;
-    if (lastOf(newest).position <= after) newest = await this.#commitAtEnd(await this.#lastSequence());
+    if (lastOf(newest).position <= after) newest = await this.#commitAtEnd(await this.#leader.lastSequence());
     if (lastOf(newest).position <= after) return [];
     const first = await this.#holding(after + 1, newest);
     const lacking = Math.ceil((after + limit - lastOf(first).position) / first.entries.length);
@@ -149,7 +116,7 @@ class JetStreamLog implements SharedLog {
     const isExpected = (commit: Commit) =>
       lastOf(commit).position === expected.position && lastOf(commit).hash === expected.hash;
     let base = this.#newest.commit;
-    if (!isExpected(base)) base = await this.#commitAtEnd(await this.#lastSequence());
+    if (!isExpected(base)) base = await this.#commitAtEnd(await this.#leader.lastSequence());
     if (!isExpected(base)) return "conflict";
     const { payload, headers } = messageFor(entries);
     // The two say the same, but a leader can refuse by the second before it troubles the replicas.
@@ -187,7 +154,7 @@ class JetStreamLog implements SharedLog {
   }
 
   async importing(): Promise<boolean> {
-    return (await this.#info()).config.description === IMPORTING;
+    return (await this.#leader.info()).config.description === IMPORTING;
   }
 
   async setImporting(importing: boolean): Promise<void> {
@@ -209,9 +176,6 @@ class JetStreamLog implements SharedLog {
     return this.connection.close();
   }
 }
-
-const causeOf = (error: unknown): string =>
-  (error as NatsError).code === "503" && !apiCode(error) ? "JetStream is off, or has no leader" : messageOf(error);
 
 /** With `readonly` it creates nothing, and gives no log if there is no stream. */
 export async function openJetStreamLog(

@@ -12,6 +12,7 @@ import type { Resource } from "../../projections/policy.js";
 import { principalOf } from "../../projections/principals.js";
 import { expiryOf, type Scope } from "../../projections/scopes.js";
 import type { State } from "../../projections/state.js";
+import type { Footing } from "./footing.js";
 
 export type Check = (
   resource: string,
@@ -19,14 +20,6 @@ export type Check = (
   path?: string,
   attributes?: Readonly<Record<string, unknown>>,
 ) => Verdict;
-
-/** What all of an engine's checkers go by. */
-export interface Footing {
-  readonly state: State;
-  readonly clock: () => number;
-  /** Why `state` can no longer be relied on, while it cannot. */
-  trouble: Error | undefined;
-}
 
 interface Prepared extends Access {
   readonly resource: Resource;

@@ -1,17 +1,5 @@
 import * as E from "fp-ts/lib/Either.js";
-import {
-  defer,
-  exhaustMap,
-  filter,
-  ignoreElements,
-  interval,
-  merge,
-  mergeMap,
-  type Observable,
-  type Subscription,
-  share,
-  timer,
-} from "rxjs";
+import { defer, filter, ignoreElements, interval, merge, mergeMap, type Observable, share, timer } from "rxjs";
 import type { Event } from "../../domain/event.js";
 import { AmbitError, type Outcome, orThrow, refusalOf } from "../../domain/refusal.js";
 import { isJwt } from "../../domain/sign-in.js";
@@ -23,19 +11,19 @@ import type { Ports, QueryPorts } from "../ports.js";
 import type { Arguments, QueryRequest, Request } from "../request.js";
 import { answer } from "./answer.js";
 import { engineTime } from "./batch.js";
-import { type Check, checkerFor, type Footing } from "./checker.js";
+import { type Check, checkerFor } from "./checker.js";
 import { Committer } from "./committer.js";
 import { DenialTally } from "./denial-tally.js";
 import { rehearse } from "./dry-run.js";
 import { type Call, execute } from "./execute.js";
 import { Follower } from "./follower.js";
+import { Footing } from "./footing.js";
 import { argumentsOf, type Body, failure, type Reply, requestNamed, success } from "./message.js";
 import { unavailable } from "./patience.js";
 import { Runner } from "./runner.js";
 import { WaitingRoom } from "./waiting.js";
 
 const DEADLINE_POLL_MS = 100;
-const CONFIRM_MS = 1000;
 
 /** Answers requests from one log. Every transport goes through `handle`, and adds no rule of its own. */
 export class Engine {
@@ -47,7 +35,7 @@ export class Engine {
   readonly #runner: Runner;
   readonly #queryPorts: QueryPorts;
   readonly #footing: Footing;
-  #following: Subscription | undefined;
+
   #underWay = 0;
   #whenIdle: (() => void) | undefined;
   #closing: Promise<void> | undefined;
@@ -69,7 +57,7 @@ export class Engine {
       ignoreElements(),
     );
     this.#feed = merge(this.#follower.committed, upkeep).pipe(share({ resetOnRefCountZero: () => timer(0) }));
-    this.#footing = { state: this.state, clock: ports.clock, trouble: undefined };
+    this.#footing = new Footing(this.state, ports.clock, this.#feed, () => this.refresh());
     this.#waiting = new WaitingRoom(this.#feed);
     this.#runner = new Runner(this.state, this.#committer, this.#feed, ports);
     this.#queryPorts = { ...ports, resume: (job, part) => this.#runner.resume(job, part) };
@@ -115,11 +103,7 @@ export class Engine {
     const who = orThrow(E.flatMap(identify(this.state, token), (found) => requireActive(this.state, found)));
     if (who.kind !== "scope")
       throw new AmbitError({ code: "not_permitted", message: "a checker is for a scope's token" });
-    const note = (trouble?: Error) => {
-      if (!this.#closing) this.#footing.trouble = trouble;
-    };
-    const confirmations = interval(CONFIRM_MS).pipe(exhaustMap(() => this.refresh().then(() => note(), note)));
-    this.#following ??= merge(this.#feed, confirmations).subscribe({ error: note });
+    this.#footing.keep();
     return checkerFor(this.#footing, who.scope.id);
   }
 
@@ -209,8 +193,7 @@ export class Engine {
   /** Finishes the requests under way, and closes the log. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
-      this.#footing.trouble = unavailable("this engine has been closed");
-      this.#following?.unsubscribe();
+      this.#footing.close();
       this.stopWaiting();
       if (this.#underWay > 0) await new Promise<void>((resolve) => (this.#whenIdle = resolve));
       await this.#runner.drain();

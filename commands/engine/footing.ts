@@ -1,0 +1,34 @@
+import { exhaustMap, interval, merge, type Observable, type Subscription } from "rxjs";
+import type { State } from "../../projections/state.js";
+import { unavailable } from "./patience.js";
+
+const CONFIRM_MS = 1000;
+
+/** What an engine's synchronous checks stand on: a state that is kept level with the log though nobody waits for it. */
+export class Footing {
+  /** Why `state` cannot be relied on, while it cannot. */
+  trouble: Error | undefined;
+  #keeping: Subscription | undefined;
+  #closed = false;
+
+  constructor(
+    readonly state: State,
+    readonly clock: () => number,
+    private readonly feed: Observable<unknown>,
+    private readonly refresh: () => Promise<void>,
+  ) {}
+
+  keep(): void {
+    if (this.#keeping || this.#closed) return;
+    const note = (trouble?: Error) => {
+      if (!this.#closed) this.trouble = trouble;
+    };
+    const confirmations = interval(CONFIRM_MS).pipe(exhaustMap(() => this.refresh().then(() => note(), note)));
+    this.#keeping = merge(this.feed, confirmations).subscribe({ error: note });
+  }
+
+  close(): void {
+    [this.#closed, this.trouble] = [true, unavailable("this engine has been closed")];
+    this.#keeping?.unsubscribe();
+  }
+}
