@@ -3,7 +3,7 @@ FROM node:20.20.2-bookworm AS build
 WORKDIR /opt/ambit
 COPY . .
 # Installing also compiles, through the prepare script.
-RUN npm ci && npm prune --omit=dev --ignore-scripts && chmod +x dist/adapters/cli/main.js
+RUN npm ci && npm prune --omit=dev --ignore-scripts && chmod +x dist/bin/ambit.js
 
 FROM node:20.20.2-bookworm-slim
 ENV NODE_ENV=production
@@ -11,7 +11,7 @@ COPY --from=build /opt/ambit/package.json /opt/ambit/
 COPY --from=build /opt/ambit/node_modules /opt/ambit/node_modules
 COPY --from=build /opt/ambit/dist /opt/ambit/dist
 # A new volume takes the owner and mode of the directory that it is mounted on.
-RUN ln -s /opt/ambit/dist/adapters/cli/main.js /usr/local/bin/ambit \
+RUN ln -s /opt/ambit/dist/bin/ambit.js /usr/local/bin/ambit \
   && install -d -o node -g node -m 700 /var/lib/ambit /srv/ambit
 USER node
 WORKDIR /var/lib/ambit

@@ -11,7 +11,7 @@ import { limits } from "./limits.js";
 import { byText, Name, nameSet, Principal, WorkspaceName } from "./name.js";
 import { FORMAT, type Policy, type ResourcePolicy } from "./policy.js";
 import { type ProviderName, providerNames, providers } from "./provider.js";
-import { Oidc } from "./sign-in.js";
+import { IdentityId, Oidc } from "./sign-in.js";
 import { quote, suggest } from "./suggestion.js";
 
 export interface ResourceOptions {
@@ -75,6 +75,10 @@ const Runs = refine(struct({}, lifetimeFields), (runs, context) => {
   return problem === undefined ? t.success(runs) : fail(at(context, "ttl_seconds"), problem);
 });
 
+const Supervisor = refine(Principal, (name, context) =>
+  E.isLeft(IdentityId.decode(name)) ? t.success(name) : fail(context, "is an identity, which holds nothing itself"),
+);
+
 /** The codec of one file, whose policy may name only the resources and operations that the file declares. */
 function fileCodec(document: unknown) {
   const declared = t.UnknownRecord.is(document) && t.UnknownRecord.is(document.resources) ? document.resources : {};
@@ -99,7 +103,7 @@ function fileCodec(document: unknown) {
       permissions: ceiling,
       delegation: ceiling,
       costs: dictionary(resource, (name) => dictionary(operation(name), () => Cost)),
-      supervisors: dictionary(Principal, () => ceiling),
+      supervisors: dictionary(Supervisor, () => ceiling),
       runs: Runs,
     },
   );

@@ -21,7 +21,7 @@ export const principal = described(Principal, "The principal, as namespace:name"
  * An operator's authority comes from the workspace file alone, so nothing else may bear an operator's name. An unmapped
  * identity must hold nothing, so nothing may be given to its name either.
  */
-export function requireNoOperator(state: State, name: string): Outcome<void> {
+export function requirePrincipal(state: State, name: string): Outcome<void> {
   const field = "principal";
   if (state.policy.operators.includes(name))
     return refuse("invalid_request", `${quote(name)} is an operator, and cannot also be a principal`, { field });
@@ -48,7 +48,7 @@ export const agentDefine = command({
     // Rotating a token must not lift a limit.
     const budgets = given ?? principalOf(state, principal).definition?.budgets;
     const data = { principal, token_hash: tokenHash, ttl_seconds, ceiling_seconds, budgets };
-    return E.as(requireNoOperator(state, principal), [{ type: "AgentDefined", data } as const]);
+    return E.as(requirePrincipal(state, principal), [{ type: "AgentDefined", data } as const]);
   },
   reply: (_state, { args }) => ({ principal: args.principal }),
 });
@@ -88,7 +88,7 @@ export const powerGrant = command({
   name: "power.grant",
   description: "Give powers to a principal's own runs",
   decide: (state, { args: { principal, powers } }) =>
-    E.as(requireNoOperator(state, principal), [
+    E.as(requirePrincipal(state, principal), [
       { type: "PowersGranted", data: { principal, powers: nameSet(powers) } } as const,
     ]),
 });

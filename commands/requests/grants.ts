@@ -17,7 +17,7 @@ import { type Caller, runPrincipal } from "../caller.js";
 import { page, pageArgs, pageOf, where } from "../page.js";
 import { GrantReply, grantReply } from "../replies.js";
 import { command, query } from "../request.js";
-import { principal, requireNoOperator } from "./agents.js";
+import { principal, requirePrincipal } from "./agents.js";
 import { requireFuture } from "./scope-create.js";
 
 const slotArgs = {
@@ -113,7 +113,7 @@ export const grantPut = command({
     return pipe(
       slotOf(args),
       E.tap((slot) => checkWriter(state, caller, slot, terms)),
-      E.tap((slot) => requireNoOperator(state, slot.principal)),
+      E.tap((slot) => requirePrincipal(state, slot.principal)),
       E.tap((slot) => checkTerms(state, slot, terms, now)),
       E.map((slot) => [{ type: "GrantSuperseded", data: { ...slot, terms } } as const]),
     );

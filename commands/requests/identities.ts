@@ -11,7 +11,7 @@ import { ALL } from "../../projections/keys.js";
 import type { State } from "../../projections/state.js";
 import { page, pageArgs, pageOf } from "../page.js";
 import { type Asked, command, query } from "../request.js";
-import { principal, requireNoOperator } from "./agents.js";
+import { principal, requirePrincipal } from "./agents.js";
 
 const IdentityReply = struct({ identity: IdentityId, principal: nullable(Principal), banned: boolean });
 
@@ -52,7 +52,7 @@ export const identityMap = command({
     E.flatMap(find(state, args), (known) =>
       known.banned
         ? refuse("conflict", "this identity is banned", { hint: "identity.forget lifts a ban" })
-        : E.flatMap(requireNoOperator(state, args.principal), () => set({ ...known, principal: args.principal })),
+        : E.flatMap(requirePrincipal(state, args.principal), () => set({ ...known, principal: args.principal })),
     ),
 });
 

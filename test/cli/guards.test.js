@@ -24,4 +24,9 @@ test("each is refused or warned of, and the workspace file is left as it was", a
   assert.equal(readFileSync(file, "utf8"), before);
 });
 
+test("an identity cannot be a supervisor", async () => {
+  const { file } = workspaceFile({ resources: {}, supervisors: { [`sso:${"0".repeat(32)}`]: {} } });
+  assert.match((await cli(["--config", file, "config", "validate"])).stderr, /is an identity/);
+});
+
 test.run();

@@ -1,3 +1,4 @@
+// Three Ambit nodes on a three-server JetStream cluster, under load, while nodes and the stream's leader fail.
 import { connect } from "../../dist/adapters/library.js";
 import { jetStreamCluster } from "../support/nats.js";
 import { startNode, startNodes } from "../support/nodes.js";
