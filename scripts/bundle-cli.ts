@@ -17,7 +17,6 @@ const BUNDLED = [
   "nanoid",
   "rxjs",
   "sorted-btree",
-
   "yaml",
 ];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));

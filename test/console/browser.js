@@ -2,11 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
-import { ROOT } from "../support/process.js";
 import { afterTest, eventually, suite } from "../support/suite.js";
-
-// `npm test` bundles the page, but `tsc` alone does not.
-if (!existsSync(join(ROOT, "dist/adapters/console/page/main.js"))) await import("../../adapters/console/bundle.js");
 
 const executablePath = process.env.PATH.split(delimiter)
   .flatMap((directory) => ["chromium", "chromium-browser"].map((name) => join(directory, name)))

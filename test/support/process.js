@@ -7,7 +7,7 @@ import { afterTest, eventually } from "./suite.js";
 import { actor } from "./workspace.js";
 
 export const ROOT = join(import.meta.dirname, "..", "..");
-export const BIN = join(ROOT, "dist", "adapters", "cli", "main.js");
+export const BIN = join(ROOT, "dist", "bin", "ambit.js");
 
 /** Whatever binds or directs the developer's own shell must not reach the tests. */
 export const cleanEnvironment = () =>

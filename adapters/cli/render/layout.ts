@@ -8,10 +8,14 @@ export const NONE = "-";
 export const names = (list: readonly string[]): string => list.join(", ") || NONE;
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-const load = createRequire(import.meta.url);
+let measure: ((text: string) => number) | undefined;
+
 /** The library takes a tenth of a command's time to load, and most text has no need of it. */
-const stringWidth = (text: string): number =>
-  /^[ -~]*$/.test(text) ? text.length : load("string-width").default(text);
+function stringWidth(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  measure ??= createRequire(import.meta.url)("string-width").default as (text: string) => number;
+  return measure(text);
+}
 
 /** Columns stop widening here, so one long value does not push every row apart. */
 const WIDEST = 72;

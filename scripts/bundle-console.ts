@@ -1,11 +1,8 @@
-// Bundles the page into dist/, beside the routes that serve it.
-import { join } from "node:path";
-import { build } from "esbuild";
-
-const root = join(import.meta.dirname, "..", "..");
+// Bundles the console's page into dist/, beside the routes that serve it.
+import { build, type Plugin } from "esbuild";
 
 /** The page shares the CLI's wording and CSV. With this, what else those modules import is left out. */
-const onlyWhatIsUsed = {
+const onlyWhatIsUsed: Plugin = {
   name: "only-what-is-used",
   setup({ onResolve, resolve }) {
     onResolve({ filter: /./ }, async ({ path, kind, resolveDir, pluginData }) => {
@@ -17,7 +14,6 @@ const onlyWhatIsUsed = {
 };
 
 const { metafile } = await build({
-  absWorkingDir: root,
   entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `./adapters/console/page/${name}`),
   outdir: "dist/adapters/console/page",
   loader: { ".html": "copy", ".svg": "copy" },
