@@ -164,8 +164,8 @@ test("/openapi.json lists every served request, each with an example that is und
   assert.equal(paths["/v1/operator.issue"], undefined);
   for (const [path, { post }] of Object.entries(paths)) {
     const { status, reply } = await send(path, JSON.stringify(post.requestBody.content["application/json"].example));
-    // An example may name a resource that this workspace lacks.
-    if (status === 400) assert.match(reply.error.message, /is not a (records )?resource$/, path);
+    // An example may need a resource or an issuer that this workspace lacks.
+    if (status === 400) assert.match(reply.error.message, /is not a (records )?resource$|has no oidc issuer/, path);
     if (status !== 200) continue;
     for (const field of post.responses[200].content["application/json"].schema.required) assert.ok(field in reply);
   }
