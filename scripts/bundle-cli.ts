@@ -1,5 +1,6 @@
 // Bundles the compiled CLI into dist/bin, because loading hundreds of small modules takes longer than most commands.
-import { readFileSync, rmSync } from "node:fs";
+// The bundle is CommonJS, which Node starts sooner. A module that is imported on demand still runs only then.
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import { build } from "esbuild";
 
@@ -17,6 +18,7 @@ const BUNDLED = [
   "nanoid",
   "rxjs",
   "sorted-btree",
+  "string-width",
   "yaml",
 ];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -26,8 +28,8 @@ await build({
   entryPoints: { ambit: "dist/adapters/cli/main.js" },
   outdir: OUT,
   bundle: true,
-  splitting: true,
-  format: "esm",
+  format: "cjs",
+  supported: { "dynamic-import": false },
   platform: "node",
   target: "node20",
   mainFields: ["module", "main"],
@@ -40,9 +42,6 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  banner: {
-    js: 'import { createRequire as requireFor } from "node:module"; const require = requireFor(import.meta.url);',
-  },
   logLevel: "warning",
   plugins: [
     {
@@ -51,9 +50,10 @@ await build({
       setup: (bundler) =>
         bundler.onLoad({ filter: /[\\/]dist[\\/]adapters[\\/].*\.js$/ }, ({ path }) => {
           if (relative(".", path).includes("node_modules")) return undefined;
-          const place = `new URL(${JSON.stringify(relative(OUT, path))}, import.meta.url).href`;
+          const place = `new URL(${JSON.stringify(relative(OUT, path))}, require("node:url").pathToFileURL(__filename)).href`;
           return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", place) };
         }),
     },
   ],
 });
+writeFileSync(`${OUT}/package.json`, JSON.stringify({ type: "commonjs" }));

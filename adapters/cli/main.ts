@@ -12,9 +12,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 const program = buildProgram();
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
@@ -24,4 +22,4 @@ try {
     // gRPC keeps a socket open for good if its server never finishes the TLS handshake.
     setTimeout(() => process.exit(), 1000).unref();
   }
-}
+});
