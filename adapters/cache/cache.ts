@@ -12,7 +12,7 @@ import { ALL } from "../../projections/keys.js";
 import { type State, tableNames } from "../../projections/state.js";
 import { version } from "../version.js";
 import { attach, evictions } from "./eviction.js";
-import { type CacheFile, isBusy, openCacheFile, removeCacheFile } from "./file.js";
+import { type CacheFile, isBusy, isDamage, openCacheFile, removeCacheFile } from "./file.js";
 
 /** Another release may fold events into other rows, so it has another file. */
 const NAME = `cache-${digest([version, tableNames]).slice(0, 12)}.sqlite`;
@@ -109,7 +109,8 @@ export class DiskCache implements StateCache {
       }
     } catch (error) {
       // The rows stay in memory until the next pass.
-      if (!isBusy(error)) this.warn(`the cache could not be written: ${messageOf(error)}`);
+      if (isDamage(error)) this.#fail(error);
+      else if (!isBusy(error)) this.warn(`the cache could not be written: ${messageOf(error)}`);
     }
   }
 

@@ -146,20 +146,57 @@ for (const [name, spoil] of Object.entries(mishaps)) {
   });
 }
 
-test("a row that has changed on disk allows nothing, and the state is replayed", async () => {
+const ROW = "key = 'scopes ' || json_quote(?)";
+const BELOW = "key LIKE 'scopesUnder ' || json_quote(?) || '%'";
+const spoilers = {
+  changed: `UPDATE bodies SET body = json_set(body, '$.closure', null) WHERE id = (SELECT body_id FROM links WHERE ${ROW})`,
+  "lost its body": `DELETE FROM bodies WHERE id = (SELECT body_id FROM links WHERE ${ROW})`,
+  gone: `DELETE FROM links WHERE ${ROW}`,
+  "another key": `UPDATE links SET key = key || 'x' WHERE ${ROW}`,
+  "a later position": `UPDATE links SET final_at = 1e9 WHERE ${ROW}`,
+};
+for (const [name, statement] of Object.entries(spoilers)) {
+  test(`a row that has ${name} on disk allows nothing, and the state is replayed`, async () => {
+    const world = await cached();
+    const scope = await world.operator.issue([use("inputs", [READ])]);
+    await world.operator.scope.revoke({ id: scope.id });
+    await live(world, 60, 7);
+    await world.restart();
+    assert.equal(withCache(world, (database) => database.prepare(statement).run(scope.id)).changes, 1);
+    await refused("unavailable", scope.may("inputs", READ), /cache could not be read/);
+    await refused("revoked", scope.may("inputs", READ));
+    await live(world, 60, 8);
+    await assertEqualsReplay(world);
+    assert.match(world.warnings.join(), /^the cache is being rebuilt, because a [^,]+$/);
+  });
+}
+
+test("a revocation closes the scopes below it though their list has gone from the disk", async () => {
+  const world = await cached();
+  const lead = await world.operator.issue([pass("inputs", [READ])]);
+  const children = [];
+  for (let count = 0; count < 40; count++) children.push(await lead.issue([use("inputs", [READ])]));
+  await live(world, 150, 11);
+  await world.restart();
+  const forget = (database) => database.prepare(`DELETE FROM links WHERE ${BELOW}`).run(lead.id);
+  assert.equal(withCache(world, forget).changes, 1);
+  await refused("unavailable", world.operator.scope.revoke({ id: lead.id }));
+  await world.operator.scope.revoke({ id: lead.id });
+  await refused("revoked", children[0].may("inputs", READ));
+  await assertEqualsReplay(world);
+});
+
+test("a synchronous check never allows from a row that it could not read", async () => {
   const world = await cached();
   const scope = await world.operator.issue([use("inputs", [READ])]);
+  const check = await world.engine.checker(scope.token);
+  assert.equal(check("inputs", READ).allowed, true);
   await world.operator.scope.revoke({ id: scope.id });
-  await live(world, 60, 7);
-  await world.restart();
-  withCache(world, (database) =>
-    database.prepare("UPDATE rows SET body = json_set(body, '$.closure', null) WHERE key = ?").run(scope.id),
-  );
-  await refused("unavailable", scope.may("inputs", READ), /cache could not be read/);
-  await refused("revoked", scope.may("inputs", READ));
-  await live(world, 60, 8);
-  await assertEqualsReplay(world);
-  assert.match(world.warnings.join(), /^the cache is being rebuilt, because a checksum is wrong$/);
+  await live(world, 80, 7);
+  assert.equal(withCache(world, (database) => database.prepare(spoilers.changed).run(scope.id)).changes, 1);
+  for (let again = 0; again < 2; again++) assert.throws(() => check("inputs", READ), { code: "unavailable" });
+  await world.engine.refresh();
+  assert.equal(check("inputs", READ).reason, "revoked");
 });
 
 test("a cache from a history that the log no longer holds is rebuilt", async () => {
