@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { openWorkspace } from "../dist/adapters/library.js";
+import { checkerFor } from "../dist/commands/engine/checker.js";
+import { Follower } from "../dist/commands/engine/follower.js";
 import { withFaultyLog } from "./durability/support.js";
 import { afterTest, eventually, refused, suite } from "./support/suite.js";
 import { CONFIG, DELETE, embedded, pass, READ, use, WRITE, workspaceFile } from "./support/workspace.js";
@@ -90,6 +92,33 @@ test("it follows another process, takes only a live scope's token and a real pat
   await refused("not_permitted", here.checker((await here.asOperator().operator.issue({ name: "human:local" })).token));
   await here.close();
   assert.throws(() => check("inputs", READ), { code: "unavailable" });
+});
+
+test("it refuses the paths and attributes that check refuses, and reads the rest as check does", async () => {
+  const world = await embedded();
+  const scope = await world.operator.issue([use("billing", ["refund"], { pattern: { amount: { $lt: 10 } } })]);
+  const check = await world.engine.checker(scope.token);
+  const question = { resource: "billing", operation: "refund" };
+  const wrong = ["text", [], new Map(), null, { amount: Number.NEGATIVE_INFINITY }, { amount: 5n }];
+  for (const more of [...wrong.map((attributes) => ({ attributes })), { path: "\ud800" }]) {
+    await refused("invalid_request", scope.check({ ...question, ...more }));
+    assert.throws(() => check("billing", "refund", more.path, more.attributes), { code: "invalid_request" });
+  }
+  assert.equal(check("billing", "refund", undefined, { amount: 5 }).allowed, true);
+  assert.equal(check("billing", "refund", undefined, { amount: 5, toJSON: () => ({ amount: 50 }) }).allowed, false);
+});
+
+test("it throws while its state lacks a commit that this process has acknowledged", async () => {
+  const world = await embedded();
+  const scope = await world.operator.issue([use("inputs", [READ])]);
+  const { state } = world.engine;
+  const follower = Object.assign(new Follower(undefined, undefined, { damaged: true }), { state });
+  const check = checkerFor({ follower, clock: () => world.clock.now }, scope.id);
+  assert.equal(check("inputs", READ).allowed, true);
+  follower.accept({ expected: state.tip, state: { tip: { position: state.tip.position + 1 } } });
+  assert.throws(() => check("inputs", READ), { code: "unavailable" });
+  await world.operator.scope.revoke({ id: scope.id });
+  assert.equal(check("inputs", READ).reason, "revoked");
 });
 
 test("it throws while the head cannot be confirmed", async () => {

@@ -1,6 +1,6 @@
 import { from, mergeMap, Observable } from "rxjs";
 import type { Credential } from "../../commands/caller.js";
-import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { encode } from "../../commands/engine/encoding.js";
 import { catalogue } from "../../replay/catalogue.js";
 import { resultOf, type Transport } from "./transport.js";
 import { type WatchArgs, type Watched, watchPages } from "./watch.js";
@@ -51,31 +51,6 @@ export type Client = {
     ? Method<G>
     : { readonly [Name in RequestName as Name extends `${G}.${infer Verb}` ? Verb : never]: Method<Name> };
 };
-
-const JSON_KINDS = ["String", "Number", "Boolean", "Object", "Array", "Null", "Undefined"];
-const PATTERN_KEYS = ["pattern", "match"];
-
-/** JSON would turn these into something else, and `{team: undefined}` into a pattern that matches everything. */
-function refuseLoss(key: string, value: unknown, inPattern = false): unknown {
-  if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${key} is ${value}`);
-  const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
-  if (!JSON_KINDS.includes(kind)) throw new Error(`${key || "the whole"} is of the type ${kind}`);
-  if (inPattern && value === undefined) throw new Error(`${key} in a pattern is undefined`);
-  if (!inPattern && PATTERN_KEYS.includes(key) && typeof value === "object") {
-    JSON.stringify(value, (inner, part) => refuseLoss(inner, part, true));
-  }
-  return value;
-}
-
-function encode(args: unknown): string {
-  try {
-    return JSON.stringify(args, (key, value) => refuseLoss(key, value));
-  } catch (error) {
-    const problem =
-      error instanceof RangeError ? "are too large or too deeply nested" : `are not JSON: ${messageOf(error)}`;
-    throw new AmbitError({ code: "invalid_request", message: `the arguments ${problem}` });
-  }
-}
 
 /** Makes requests as someone. */
 export type Caller = <R>(name: string, args?: unknown, signal?: AbortSignal) => Promise<R>;

@@ -1,7 +1,6 @@
 // The synchronous check: the one evaluator, on this process's own state, with a scope's access worked out in advance.
 import type { Access } from "../../domain/authority.js";
 import { NO_ACCESS, type Permit } from "../../domain/authority.js";
-import { decode } from "../../domain/fault.js";
 import { limits } from "../../domain/limits.js";
 import { isPrincipal, type ScopeId } from "../../domain/name.js";
 import { orThrow } from "../../domain/refusal.js";
@@ -12,7 +11,10 @@ import type { Resource } from "../../projections/policy.js";
 import { principalOf } from "../../projections/principals.js";
 import { expiryOf, type Scope } from "../../projections/scopes.js";
 import type { State } from "../../projections/state.js";
+import { encode } from "./encoding.js";
 import type { Footing } from "./footing.js";
+import { argumentsOf } from "./message.js";
+import { unavailable } from "./patience.js";
 
 export type Check = (
   resource: string,
@@ -48,8 +50,14 @@ function shared(permits: readonly Permit[]): readonly Permit[] {
   return common.get(key) ?? permits;
 }
 
+const QUESTION = { kind: "query", args: Use } as const;
+
+const isPlainPath = (path: unknown): boolean =>
+  typeof path === "string" && path.length <= limits.pathLength && !path.includes("\0") && path.isWellFormed();
+
 export function checkerFor(footing: Footing, id: ScopeId): Check {
-  const { state, clock } = footing;
+  const { follower, clock } = footing;
+  const { state } = follower;
   const prepared = new Map<string, Prepared>();
   let position = -1;
   let scope = state.scopes.require(id);
@@ -58,12 +66,11 @@ export function checkerFor(footing: Footing, id: ScopeId): Check {
 
   /** Rows are immutable, so access stays the same for as long as the rows that it was derived from do. */
   function keepUp(): void {
-    position = state.tip.position;
     const now = state.scopes.require(id);
     const source = now.principal === null ? null : principalOf(state, now.principal);
-    if (now === scope && source === principal && state.policy === policy && now.kind !== "delegated") return;
-    [scope, principal, policy] = [now, source, state.policy];
-    prepared.clear();
+    if (now !== scope || source !== principal || state.policy !== policy || now.kind === "delegated") prepared.clear();
+    // Only now, since a row that is on disk can fail to be read.
+    [scope, principal, policy, position] = [now, source, state.policy, state.tip.position];
   }
 
   function prepare(name: string): Prepared | undefined {
@@ -84,9 +91,10 @@ export function checkerFor(footing: Footing, id: ScopeId): Check {
 
   return (resource, operation, path, attributes) => {
     if (footing.trouble) throw footing.trouble;
-    if (path !== undefined && (typeof path !== "string" || path.length > limits.pathLength || path.includes("\0"))) {
-      orThrow(decode(Use, { resource, operation, path }));
+    if (attributes !== undefined || (path !== undefined && !isPlainPath(path))) {
+      ({ attributes } = orThrow(argumentsOf(QUESTION, encode({ resource, operation, path, attributes }))) as Use);
     }
+    if (state.tip.position < follower.acknowledged) throw unavailable("this process is catching up with the log");
     if (position !== state.tip.position) keepUp();
     if (scope.closure) return DENIED[scope.closure.status];
     let entry = prepared.get(resource);

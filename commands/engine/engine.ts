@@ -57,7 +57,7 @@ export class Engine {
       ignoreElements(),
     );
     this.#feed = merge(this.#follower.committed, upkeep).pipe(share({ resetOnRefCountZero: () => timer(0) }));
-    this.#footing = new Footing(this.state, ports.clock, this.#feed, () => this.refresh());
+    this.#footing = new Footing(this.#follower, ports.clock, this.#feed, () => this.refresh());
     this.#waiting = new WaitingRoom(this.#feed);
     this.#runner = new Runner(this.state, this.#committer, this.#feed, ports);
     this.#queryPorts = { ...ports, resume: (job, part) => this.#runner.resume(job, part) };

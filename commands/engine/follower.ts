@@ -13,6 +13,8 @@ import { PATIENCE_MS, within } from "./patience.js";
 /** Keeps the committed state level with the log. */
 export class Follower {
   readonly state: State = emptyState();
+  /** Where this process's latest commit ends. `state` can be behind it while the cache is rebuilt. */
+  acknowledged = 0;
   readonly #committed = new Subject<readonly Event[]>();
   #damage: LogDamage | undefined;
   #underWay: Promise<unknown> = Promise.resolve();
@@ -104,6 +106,7 @@ export class Follower {
 
   /** Takes in a batch that is now durable, unless reading the log got there first. */
   accept(batch: Batch): void {
+    this.acknowledged = batch.state.tip.position;
     if (this.state.tip !== batch.expected || this.cache?.damaged) return;
     merge(this.state, batch.state);
     this.#committed.next(batch.events);

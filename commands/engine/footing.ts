@@ -1,18 +1,18 @@
 import { exhaustMap, interval, merge, type Observable, type Subscription } from "rxjs";
-import type { State } from "../../projections/state.js";
+import type { Follower } from "./follower.js";
 import { unavailable } from "./patience.js";
 
 const CONFIRM_MS = 1000;
 
 /** What an engine's synchronous checks stand on: a state that is kept level with the log though nobody waits for it. */
 export class Footing {
-  /** Why `state` cannot be relied on, while it cannot. */
+  /** Why the state cannot be relied on, while it cannot. */
   trouble: Error | undefined;
   #keeping: Subscription | undefined;
   #closed = false;
 
   constructor(
-    readonly state: State,
+    readonly follower: Follower,
     readonly clock: () => number,
     private readonly feed: Observable<unknown>,
     private readonly refresh: () => Promise<void>,

@@ -47,7 +47,7 @@ export function requestNamed(requests: ReadonlyMap<string, Request>, name: strin
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
-export function argumentsOf(request: Request, body: Body): Outcome<Arguments> {
+export function argumentsOf(request: Pick<Request, "kind" | "args">, body: Body): Outcome<Arguments> {
   if (Buffer.byteLength(body) > limits.requestBytes) return E.left(TOO_LARGE);
   let text: string;
   let value: unknown;
