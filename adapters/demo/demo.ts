@@ -127,5 +127,6 @@ export async function run(): Promise<void> {
   const log = await openSqliteLog(logFile(file), { readonly: true });
   await printReplay(log, new Replayer(log, Date.now)).finally(() => log.close());
   const ambit = invocation(config);
-  await print(["", "The workspace is still there. Try:", `  ${ambit} replay --at 5`, `  ${ambit} job list`]);
+  const tries = ["replay --at 5", "job list", "serve   # prints a link to the console"];
+  await print(["", "The workspace is still there. Try:", ...tries.map((verb) => `  ${ambit} ${verb}`)]);
 }

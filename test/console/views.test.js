@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { serve } from "../support/process.js";
-import { scratchDirectory } from "../support/suite.js";
+import { refused, scratchDirectory } from "../support/suite.js";
 import { READ, use } from "../support/workspace.js";
 import { browserSuite, button, region, row, shows, signedIn, titles } from "./browser.js";
 import { servedHistory } from "./history.js";
@@ -45,7 +45,11 @@ test("a scope shows why it holds less than it was issued, with its jobs and refu
   await shows(region(page, "Explanation"), /allowed.*quarterly review.*refund desk/);
   await page.getByLabel("Try a path").fill("/south/q3.csv");
   await page.keyboard.press("Enter");
-  await shows(region(page, "Explanation"), /denied/);
+  await shows(region(page, "Explanation"), /denied.*not inside its view/);
+  await page.waitForURL(/path=/);
+  await page.goto(page.url().replace(/path=[^&]*/, "path=paid.csv"));
+  await shows(region(page, "Explanation"), /allowed/);
+  assert.equal(await page.getByLabel("Try a path").inputValue(), "paid.csv");
   await row(page, "agent:analyst").click();
   await shows(region(page, "Permissions"), /Standing grants.*notes/);
   await shows(region(page, "Jobs"), /summary\.csv/);
@@ -125,6 +129,31 @@ test("the log verifies, and fails against a checkpoint that was altered", async 
     await page.getByLabel("Verify against a checkpoint").setInputFiles(file);
     await shows(region(page, "Verification"), verdict);
   }
+  await Promise.all([page.waitForResponse(/audit\.verify/), button(page, "Verify now").click()]);
+  writeFileSync(file, "not a checkpoint");
+  await page.getByLabel("Verify against a checkpoint").setInputFiles(file);
+  await shows(region(page, "Checkpoints"), /Checkpoint\.json is not JSON/);
+  await shows(region(page, "Verification"), /Verification failed/);
+  await button(page, "Drop the checkpoint").click();
+  await shows(region(page, "Verification"), /Verified to/);
+});
+
+test("a principal shows its subagents' refusals", async () => {
+  const server = await servedHistory();
+  const principal = "agent:analyst";
+  const clerk = await server.analyst.issue([use("notes", ["put"])]);
+  await refused("not_permitted", clerk.job.admit({ uses: [{ resource: "billing", operation: "refund" }] }));
+  const page = await signedIn(server, `holder=${principal}`);
+  await shows(region(page, "Refusals"), /job\.admit/);
+});
+
+test("at the newest event, End goes live", async () => {
+  const server = await servedHistory();
+  const { position } = await server.operator.scope.list();
+  const page = await signedIn(server, `at=${position}`);
+  await shows(page.getByRole("contentinfo"), /Paused/);
+  await page.getByRole("slider").press("End");
+  await shows(page.getByRole("contentinfo"), /^Live/);
 });
 
 test("what agents wrote stays text in every view", async () => {
@@ -186,8 +215,7 @@ test("the keyboard alone searches, walks the tree, revokes and scrubs", async ()
   };
   await press("/", ..."south");
   await shows(page.getByRole("treeitem"), /^.*human:local.*\n.*quarterly review.*\n.*south.*$/);
-  await tabTo(page.getByRole("tree"));
-  await press("Home", "ArrowDown", "ArrowLeft");
+  await press("Enter", "Home", "ArrowDown", "ArrowLeft");
   await shows(page.getByRole("treeitem", { expanded: false }), /quarterly review/);
   await press("ArrowRight", "ArrowRight");
   await shows(page.getByRole("treeitem", { selected: true }), /south/);
@@ -197,6 +225,7 @@ test("the keyboard alone searches, walks the tree, revokes and scrubs", async ()
   await tabTo(button(page, "Revoke"));
   await press("Enter");
   await shows(row(page, "south"), /revoked/);
+  assert.equal(await page.evaluate(() => document.activeElement.role), "tree");
   await tabTo(page.getByRole("slider"));
   await press("ArrowLeft");
   await shows(row(page, "south"), /active/);

@@ -29,6 +29,15 @@ export class Refused extends Error {
 export const asRefused = (error: unknown): Refused =>
   error instanceof Refused ? error : new Refused(400, error instanceof Error ? error.message : String(error));
 
+/** Reads what the reader typed or chose. `what` names it if it is not JSON. */
+export function jsonIn(text: string, what: string) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Refused(400, `${what} is not JSON`);
+  }
+}
+
 /** `path` is relative, so the console also works under a proxy's prefix. */
 export async function post<T>(path: string, body: unknown = {}, bearer?: string, patience = PATIENCE_MS): Promise<T> {
   const response = await fetch(path, {

@@ -72,6 +72,8 @@ export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
   </dl>
 );
 
+export const focusResults = () => document.querySelector<HTMLElement>("[role=tree], main tbody a")?.focus();
+
 export const Search = ({ label }: { label: string }) => {
   const { place, adjust } = useScene();
   return (
@@ -82,6 +84,11 @@ export const Search = ({ label }: { label: string }) => {
       aria-keyshortcuts="/"
       value={place.search ?? ""}
       onInput={({ currentTarget }) => adjust({ search: currentTarget.value })}
+      onKeyDown={(event) => {
+        if (event.key !== "ArrowDown" && event.key !== "Enter") return;
+        event.preventDefault();
+        focusResults();
+      }}
     />
   );
 };

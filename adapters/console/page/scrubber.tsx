@@ -1,5 +1,5 @@
 // Chooses the moment that every view shows.
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import { EventText } from "./event-text.js";
 import { MARKS, type Mark, useMarks } from "./marks.js";
 import { Time } from "./parts.js";
@@ -32,6 +32,7 @@ export function Scrubber({ connected }: { connected: boolean }) {
   const { api, mirror, place, at, position, adjust } = useScene();
   const { head, observes } = mirror;
   const marks = useMarks();
+  const slider = useRef<HTMLInputElement>(null);
   const { data: event } = useQuery(`event ${observes}`, position, async () =>
     observes ? (await api.ask("event.list", { after: position - 1, limit: 1 })).items[0] : undefined,
   );
@@ -50,12 +51,17 @@ export function Scrubber({ connected }: { connected: boolean }) {
     );
   }
   const moveTo = (next = head) => adjust({ at: next < head ? next : undefined });
+  function goLive() {
+    moveTo();
+    // The button is about to be disabled, and would take the focus with it.
+    slider.current?.focus();
+  }
   const positions = [...marks.keys()];
   const [earlier, later] = [positions.findLast((one) => one < position), positions.find((one) => one > position)];
   return (
     <footer class={at === undefined ? "scrubber" : "scrubber past"}>
       <div class="bar">
-        {at === undefined ? state : <span class="status past">Past</span>}
+        {at === undefined ? state : <span class="status past">{at < head ? "Past" : "Paused"}</span>}
         <strong>
           #{amount(position)} <span class="quiet">of {amount(head)}</span>
         </strong>
@@ -86,6 +92,7 @@ export function Scrubber({ connected }: { connected: boolean }) {
         <div class="track">
           <Ticks marks={marks} head={head} />
           <input
+            ref={slider}
             type="range"
             aria-label="Position in the log"
             aria-valuetext={at === undefined ? "live" : `${position}${event ? `, ${timeText(event.at)}` : ""}`}
@@ -93,9 +100,10 @@ export function Scrubber({ connected }: { connected: boolean }) {
             max={head}
             value={position}
             onInput={({ currentTarget }) => moveTo(currentTarget.valueAsNumber)}
+            onKeyDown={({ key }) => position >= head && (key === "End" || key === "ArrowRight") && moveTo()}
           />
         </div>
-        <button type="button" class="primary" disabled={at === undefined} onClick={() => moveTo()}>
+        <button type="button" class="primary" disabled={at === undefined} onClick={goLive}>
           Go live
         </button>
       </div>

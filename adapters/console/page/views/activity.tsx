@@ -1,4 +1,4 @@
-// A holder's newest jobs and refusals. A principal's are those of its runs.
+// A holder's newest jobs and refusals. A principal's are those of its runs and of everything below them.
 import { useState } from "preact/hooks";
 import { usesLine } from "../../../cli/render/jobs.js";
 import { EventText } from "../event-text.js";
@@ -12,8 +12,8 @@ const AT_ONCE = 10;
 /** Finding jobs is costly, so it is not done for each row that the arrow keys pass through. */
 const DWELL_MS = 200;
 
-const actorsOf = ({ id, kind, children }: Node): Set<string> =>
-  new Set([id, ...(kind === "principal" ? children.map((run) => run.id) : [])]);
+const subtree = ({ id, children }: Node): string[] => [id, ...children.flatMap(subtree)];
+const actorsOf = (node: Node): Set<string> => new Set(node.kind === "principal" ? subtree(node) : [node.id]);
 
 const More = ({ left, onClick }: { left: number; onClick(): void }) =>
   left > 0 ? (

@@ -1,10 +1,32 @@
 // Why one use is allowed or denied, link by link.
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { jsonIn } from "../api.js";
 import { Holder, Loaded, Moment, Time } from "../parts.js";
 import { useQuery } from "../query.js";
 import { useScene } from "../scene.js";
 import { printable, sentence } from "../wording.js";
 import { about } from "./budgets.js";
+
+/** The line above a summary names its subject already. */
+const aboutIt = (summary: string, subject: string): string =>
+  summary.replace(`the view of ${subject}`, "its view").replace(`${subject} `, "it ");
+
+/** What is typed counts once it is entered. Whenever the question changes, the field shows what the verdict is about. */
+function Field({ name, label }: { name: "path" | "attributes"; label: string }) {
+  const { place, adjust } = useScene();
+  const input = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (input.current) input.current.value = place[name] ?? "";
+  }, [place[name], place.resource, place.operation]);
+  return (
+    <input
+      ref={input}
+      aria-label={label}
+      placeholder={label}
+      onChange={({ currentTarget }) => adjust({ [name]: currentTarget.value })}
+    />
+  );
+}
 
 export function Explanation({ holder, resource, operation }: { holder: string; resource: string; operation: string }) {
   const { api, place, at, version, adjust, named } = useScene();
@@ -15,7 +37,7 @@ export function Explanation({ holder, resource, operation }: { holder: string; r
       resource,
       operation,
       path: path || undefined,
-      attributes: attributes ? JSON.parse(attributes) : undefined,
+      attributes: attributes ? jsonIn(attributes, "what you entered as attributes") : undefined,
       at,
     }),
   );
@@ -23,15 +45,6 @@ export function Explanation({ holder, resource, operation }: { holder: string; r
   useEffect(() => {
     section.current?.scrollIntoView({ block: "nearest" });
   }, [resource, operation, query.data === undefined]);
-  const field = (name: "path" | "attributes", label: string) => (
-    <input
-      aria-label={label}
-      placeholder={label}
-      defaultValue={place[name] ?? ""}
-      key={`${name} ${resource} ${operation}`}
-      onChange={({ currentTarget }) => adjust({ [name]: currentTarget.value })}
-    />
-  );
   return (
     <section class="card" aria-label="Explanation" ref={section}>
       <header>
@@ -58,17 +71,13 @@ export function Explanation({ holder, resource, operation }: { holder: string; r
                 <span class="verdict" role="img" aria-label={holds ? "holds" : "fails"}>
                   {holds ? "✓" : "✕"}
                 </span>
-                <strong>{printable(subject ? named(subject) : kind)}</strong>{" "}
+                <strong>{printable(subject ? named(subject) : kind === "hidden" ? "above you" : kind)}</strong>{" "}
                 {event && (
                   <span class="quiet small">
                     <Moment position={event.position} /> by <Holder id={event.actor} />, <Time of={event.at} />
                   </span>
                 )}
-                <p>
-                  {printable(
-                    sentence(summary.startsWith(`${subject} `) ? `it${summary.slice(subject?.length)}` : summary),
-                  )}
-                </p>
+                <p>{printable(sentence(subject ? aboutIt(summary, subject) : summary))}</p>
                 {remedy && <p class="tone">{printable(sentence(remedy))}</p>}
                 {resolved_path && path && index === explanation.length - 1 && (
                   <p class="quiet small">The path resolves to {printable(resolved_path)}</p>
@@ -79,8 +88,8 @@ export function Explanation({ holder, resource, operation }: { holder: string; r
         )}
       </Loaded>
       <div class="bar">
-        {field("path", "Try a path")}
-        {field("attributes", "Try attributes, as JSON")}
+        <Field name="path" label="Try a path" />
+        <Field name="attributes" label="Try attributes, as JSON" />
       </div>
     </section>
   );

@@ -163,6 +163,9 @@ export function Lineage() {
         <Loaded query={resources}>{() => resource && <Records key={resource} resource={resource} />}</Loaded>
       </div>
       <div class="canvas">
+        {at !== undefined && lineage.error?.status === 404 && (
+          <Notice title="Not at this moment">It may have been written later. Go live to see.</Notice>
+        )}
         <Loaded query={lineage}>
           {(found) =>
             found ? (

@@ -81,12 +81,16 @@ function Side({ resource, grants, held }: SideProps) {
   );
 }
 
+const ABOVE = "the policy or a grant above it no longer allows this";
+
 function WhyLost({ holder, resource, operation }: { holder: string; resource: string; operation: string }) {
   const { api, at, version } = useScene();
   const { data, error } = useQuery(holder, version("access"), () =>
     api.ask("audit.explain", { ...about(holder), resource, operation, at }),
   );
-  const why = error?.message ?? data?.explanation?.at(-1)?.summary ?? "…";
+  const link = data?.explanation?.at(-1);
+  // The chain ends at the first link that fails. A condition fails without attributes, but takes no operation away.
+  const why = error?.message ?? (link?.remedy?.startsWith("meet them") ? ABOVE : link?.summary) ?? "…";
   return <li>{printable(`${operation} on ${resource}: ${why}`)}</li>;
 }
 
@@ -105,9 +109,7 @@ function Differences({ node, issued, held }: { node: Node; issued: readonly Gran
         (labels?.length ?? -1) !== (grants[0]?.labels?.length ?? -1),
     );
     const notes = [
-      ...missing("delegation").map(
-        (name) => `delegate ${name} on ${resource}: the policy or a grant above it no longer allows this`,
-      ),
+      ...missing("delegation").map((name) => `delegate ${name} on ${resource}: ${ABOVE}`),
       root && chain.length > Number(!!grants[0]?.data_root) && `${resource}: its view lies inside its parent's`,
       node.kind === "task" && inherits && `${resource}: the conditions above it apply too`,
     ].filter((note) => typeof note === "string" && note !== "") as string[];

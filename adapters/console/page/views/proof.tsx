@@ -1,7 +1,7 @@
 // Whether the log can be trusted.
 import { useState } from "preact/hooks";
-import type { Result } from "../../../client/client.js";
-import { asRefused, type Refused } from "../api.js";
+import type { Args, Result } from "../../../client/client.js";
+import { asRefused, jsonIn, type Refused } from "../api.js";
 import { download } from "../download.js";
 import { Facts, Problem } from "../parts.js";
 import { type Query, useQuery } from "../query.js";
@@ -11,19 +11,25 @@ import { amount, counted, printable, sentence } from "../wording.js";
 /** Verifying replays the whole log, so a longer one waits until someone asks. */
 const VERIFIED_UNASKED = 5000;
 
-export interface Verification extends Query<(Result<"audit.verify"> & { against?: string }) | null> {
-  again(checkpoint?: File): void;
+interface Chosen {
+  readonly name: string;
+  readonly checkpoint: Args<"audit.verify">["checkpoint"];
+}
+
+export interface Verification extends Query<Result<"audit.verify"> | null> {
+  /** The checkpoint that every round is held to, until the reader drops it. */
+  readonly against: Chosen | undefined;
+  again(against: Chosen | undefined): void;
 }
 
 export function useVerification(): Verification {
   const { api, mirror } = useScene();
-  const [{ round, file }, ask] = useState<{ round: number; file?: File }>({ round: 0 });
+  const [{ round, against }, ask] = useState<{ round: number; against?: Chosen }>({ round: 0 });
   const query = useQuery(`verify ${mirror.observes} ${round}`, 0, async () => {
     if (!mirror.observes || (round === 0 && mirror.head > VERIFIED_UNASKED)) return null;
-    const checkpoint = file && JSON.parse(await file.text());
-    return { ...(await api.ask("audit.verify", { checkpoint })), against: file?.name };
+    return api.ask("audit.verify", { checkpoint: against?.checkpoint });
   });
-  return { ...query, again: (checkpoint) => ask({ round: round + 1, file: checkpoint }) };
+  return { ...query, against, again: (next) => ask({ round: round + 1, against: next }) };
 }
 
 function standingOf({ data, busy }: Verification): { tone: string; text: string } {
@@ -44,7 +50,7 @@ export function ProofBadge({ verification }: { verification: Verification }) {
 export function Proof({ verification }: { verification: Verification }) {
   const { api, mirror, at } = useScene();
   const [failure, setFailure] = useState<Refused>();
-  const { data, error, busy, again } = verification;
+  const { data, error, busy, against, again } = verification;
   const { tone, text } = standingOf(verification);
   const newer = data?.valid ? mirror.head - data.verified : 0;
   const saveCheckpoint = () =>
@@ -52,6 +58,15 @@ export function Proof({ verification }: { verification: Verification }) {
       (signed) => download(`checkpoint-${signed.position}.json`, "application/json", `${JSON.stringify(signed)}\n`),
       (refusal) => setFailure(asRefused(refusal)),
     );
+  async function choose(file: File | undefined) {
+    if (!file) return;
+    try {
+      again({ name: file.name, checkpoint: jsonIn(await file.text(), file.name) });
+      setFailure(undefined);
+    } catch (refusal) {
+      setFailure(asRefused(refusal));
+    }
+  }
   return (
     <div class="scroll">
       <div class="proof">
@@ -60,7 +75,7 @@ export function Proof({ verification }: { verification: Verification }) {
             <h2 class="tone" aria-live="polite">
               {text}
             </h2>
-            <button type="button" class="push primary" disabled={busy} onClick={() => again()}>
+            <button type="button" class="push primary" disabled={busy} onClick={() => again(against)}>
               Verify now
             </button>
           </header>
@@ -76,11 +91,11 @@ export function Proof({ verification }: { verification: Verification }) {
           {data && (
             <Facts
               of={{
-                Sound: counted(data.verified, "event"),
+                Chain: `${counted(data.verified, "event")} checked`,
                 Hash: <code>{data.hash}</code>,
-                Checkpoint: data.against && printable(data.against),
+                Checkpoint: against && printable(against.name),
                 "Since then": newer > 0 && `${counted(newer, "event")}, not verified yet`,
-                Moment: at && `#${amount(at)} is ${at <= data.verified ? "within" : "past"} the sound part`,
+                Moment: at && `#${amount(at)} is ${at <= data.verified ? "within" : "past"} the checked part`,
               }}
             />
           )}
@@ -105,11 +120,16 @@ export function Proof({ verification }: { verification: Verification }) {
                 type="file"
                 class="unseen"
                 onChange={({ currentTarget }) => {
-                  again(currentTarget.files?.[0]);
+                  void choose(currentTarget.files?.[0]);
                   currentTarget.value = "";
                 }}
               />
             </label>
+            {against && (
+              <button type="button" onClick={() => again(undefined)}>
+                Drop the checkpoint
+              </button>
+            )}
           </div>
         </section>
       </div>

@@ -1,7 +1,7 @@
 // Revoking a scope or a principal, after a dry run has shown what would close.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { asRefused, type Refused } from "../api.js";
-import { Loaded, Problem } from "../parts.js";
+import { focusResults, Loaded, Problem } from "../parts.js";
 import { useQuery } from "../query.js";
 import { useScene } from "../scene.js";
 import { amount, counted, printable } from "../wording.js";
@@ -27,6 +27,8 @@ export function RevokeDialog({ node, onClose }: { node: Node; onClose(): void })
       await revoke(false);
       hurry();
       dialog.current?.close();
+      // The button that opened the dialog is about to go.
+      focusResults();
     } catch (error) {
       setSending({ error: asRefused(error) });
     }
