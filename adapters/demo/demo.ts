@@ -127,6 +127,7 @@ export async function run(): Promise<void> {
   const log = await openSqliteLog(logFile(file), { readonly: true });
   await printReplay(log, new Replayer(log, Date.now)).finally(() => log.close());
   const ambit = invocation(config);
-  const tries = ["replay --at 5", "job list", "serve   # prints a link to the console"];
+  await print(["", "For a link to this history in the console:", `  ${ambit} serve`]);
+  const tries = ["replay --at 5", "job list"];
   await print(["", "The workspace is still there. Try:", ...tries.map((verb) => `  ${ambit} ${verb}`)]);
 }

@@ -77,6 +77,12 @@ test("the demo shows a refusal, an invalidation and a revocation, and leaves a w
   assert.deepEqual(subagents.map((scope) => scope.status).sort(), ["invalidated", "revoked"]);
   assert.match(await paste(output, /Try:$/m, { cwd }), /ScopeIssued/);
   assert.equal((await shell(directory).json("config", "apply")).changed, false);
+
+  const [, serveStep] = output.match(/in the console:\n {2}(.*)/);
+  const server = start("sh", ["-c", `exec ${serveStep} --port 0`], { cwd });
+  await listening(server, join(directory, "ambit.yaml"));
+  await eventually("the console's link", () => server.output.stdout.includes("Open the console"));
+  assert.equal((await server.stop()).code, 0);
 });
 
 test.run();
