@@ -10,6 +10,16 @@ import { entriesBetween } from "../reading.js";
 import type { Batch } from "./batch.js";
 import { PATIENCE_MS, within } from "./patience.js";
 
+/** Callers that ask within this long of each other share a timer, as one each would slow every request. */
+const SAME_MOMENT_MS = 50;
+
+/** A reading of the head that has not begun. `bounded` is `round` within the time of whoever asked first. */
+interface Waiting {
+  readonly round: Promise<void>;
+  readonly bounded: Promise<void>;
+  readonly since: number;
+}
+
 /** Keeps the committed state level with the log. */
 export class Follower {
   readonly state: State = emptyState();
@@ -18,7 +28,7 @@ export class Follower {
   readonly #committed = new Subject<readonly Event[]>();
   #damage: LogDamage | undefined;
   #underWay: Promise<unknown> = Promise.resolve();
-  #waiting: Promise<void> | undefined;
+  #waiting: Waiting | undefined;
   #rebuilding: Promise<void> | undefined;
 
   constructor(
@@ -37,7 +47,10 @@ export class Follower {
    * of the head, but never one that began before they asked.
    */
   confirm(): Promise<void> {
-    if (this.#waiting) return this.#waiting;
+    if (this.#waiting) {
+      const { round, bounded, since } = this.#waiting;
+      return performance.now() - since < SAME_MOMENT_MS ? bounded : within(PATIENCE_MS, round);
+    }
     const round = this.#underWay
       .then(() => nextTurn())
       .then(() => {
@@ -45,7 +58,7 @@ export class Follower {
         return this.catchUp();
       });
     const bounded = within(PATIENCE_MS, round);
-    this.#waiting = bounded;
+    this.#waiting = { round, bounded, since: performance.now() };
     this.#underWay = bounded.catch(() => {});
     return bounded;
   }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { afterTest, refused, suite } from "../support/suite.js";
 import { embedded, READ } from "../support/workspace.js";
@@ -24,6 +25,20 @@ for (const [how, head] of Object.entries({
     await operator.issue(grants);
   });
 }
+
+test("a request that joins a reading late is not refused when an earlier one's time is up", async () => {
+  const { operator, log, faults } = await withFaultyLog();
+  const worker = await operator.issue(grants);
+  const [never, held] = [gate(), gate()];
+  faults.head = never.wait;
+  const first = refused("unavailable", worker.may("inputs", READ));
+  await never.reached;
+  faults.head = () => held.wait().then(() => log.head());
+  const second = refused("unavailable", worker.may("inputs", READ));
+  await sleep(2000);
+  const [late] = await Promise.all([worker.may("inputs", READ), first, second.then(held.open)]);
+  assert.equal(late, true);
+});
 
 test("an append that hangs is unavailable, with those behind it, and counts if it lands later", async () => {
   const { operator, log, faults, heal } = await withFaultyLog();
