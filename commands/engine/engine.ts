@@ -24,6 +24,8 @@ import { Runner } from "./runner.js";
 import { WaitingRoom } from "./waiting.js";
 
 const DEADLINE_POLL_MS = 100;
+/** A store signals a position once, so it says nothing of a log that falls back to it, or after a failed catch-up. */
+const IDLE_CONFIRM_MS = 1000;
 
 /** Answers requests from one log. Every transport goes through `handle`, and adds no rule of its own. */
 export class Engine {
@@ -52,6 +54,7 @@ export class Engine {
     const upkeep = merge(
       defer(() => ports.log.follow()),
       due,
+      interval(IDLE_CONFIRM_MS),
     ).pipe(
       mergeMap(() => this.refresh().catch(() => {})),
       ignoreElements(),

@@ -125,6 +125,7 @@ test("a server that comes back without an acknowledged revocation stops the node
   rmSync(data, { recursive: true });
   cpSync(backup, data, { recursive: true });
   await server.restart();
+  await eventually("the node to stop", () => node.child.exitCode !== null);
   const { code, stderr } = await node.exited;
   assert.equal(code, 1);
   assert.match(stderr, new RegExp(`at position ${position}: the log ends before it`));
