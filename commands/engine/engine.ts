@@ -13,6 +13,7 @@ import { answer } from "./answer.js";
 import { engineTime } from "./batch.js";
 import { type Check, checkerFor } from "./checker.js";
 import { Committer } from "./committer.js";
+import { confirmations } from "./confirmations.js";
 import { DenialTally } from "./denial-tally.js";
 import { rehearse } from "./dry-run.js";
 import { type Call, execute } from "./execute.js";
@@ -24,8 +25,6 @@ import { Runner } from "./runner.js";
 import { WaitingRoom } from "./waiting.js";
 
 const DEADLINE_POLL_MS = 100;
-/** A store signals a position once, so it says nothing of a log that falls back to it, or after a failed catch-up. */
-const IDLE_CONFIRM_MS = 1000;
 
 /** Answers requests from one log. Every transport goes through `handle`, and adds no rule of its own. */
 export class Engine {
@@ -54,13 +53,15 @@ export class Engine {
     const upkeep = merge(
       defer(() => ports.log.follow()),
       due,
-      interval(IDLE_CONFIRM_MS),
     ).pipe(
       mergeMap(() => this.refresh().catch(() => {})),
       ignoreElements(),
     );
-    this.#feed = merge(this.#follower.committed, upkeep).pipe(share({ resetOnRefCountZero: () => timer(0) }));
-    this.#footing = new Footing(this.#follower, ports.clock, this.#feed, () => this.refresh());
+    const confirmed = confirmations(() => this.refresh());
+    this.#feed = merge(this.#follower.committed, upkeep, confirmed.pipe(ignoreElements())).pipe(
+      share({ resetOnRefCountZero: () => timer(0) }),
+    );
+    this.#footing = new Footing(this.#follower, ports.clock, this.#feed, confirmed);
     this.#waiting = new WaitingRoom(this.#feed);
     this.#runner = new Runner(this.state, this.#committer, this.#feed, ports);
     this.#queryPorts = { ...ports, resume: (job, part) => this.#runner.resume(job, part) };

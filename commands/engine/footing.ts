@@ -1,8 +1,6 @@
-import { exhaustMap, interval, merge, type Observable, type Subscription } from "rxjs";
+import { ignoreElements, merge, type Observable, type Subscription } from "rxjs";
 import type { Follower } from "./follower.js";
 import { unavailable } from "./patience.js";
-
-const CONFIRM_MS = 1000;
 
 /** What an engine's synchronous checks stand on: a state that is kept level with the log though nobody waits for it. */
 export class Footing {
@@ -15,16 +13,15 @@ export class Footing {
     readonly follower: Follower,
     readonly clock: () => number,
     private readonly feed: Observable<unknown>,
-    private readonly refresh: () => Promise<void>,
+    private readonly confirmed: Observable<Error | undefined>,
   ) {}
 
   keep(): void {
     if (this.#keeping || this.#closed) return;
     const note = (trouble?: Error) => {
-      if (!this.#closed) this.trouble = trouble;
+      this.trouble = trouble;
     };
-    const confirmations = interval(CONFIRM_MS).pipe(exhaustMap(() => this.refresh().then(() => note(), note)));
-    this.#keeping = merge(this.feed, confirmations).subscribe({ error: note });
+    this.#keeping = merge(this.feed.pipe(ignoreElements()), this.confirmed).subscribe({ next: note, error: note });
   }
 
   close(): void {

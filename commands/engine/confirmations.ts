@@ -1,0 +1,16 @@
+// A store signals a position once, so it says nothing of a log that falls back to it, or after a failed catch-up.
+import { exhaustMap, interval, type Observable, share } from "rxjs";
+
+const CONFIRM_MS = 1000;
+
+/** Refreshes every second, once for all subscribers. Each round gives its failure, or nothing if it succeeded. */
+export const confirmations = (refresh: () => Promise<void>): Observable<Error | undefined> =>
+  interval(CONFIRM_MS).pipe(
+    exhaustMap(() =>
+      refresh().then(
+        () => undefined,
+        (error: Error) => error,
+      ),
+    ),
+    share(),
+  );
