@@ -2,6 +2,7 @@
 import { rmSync } from "node:fs";
 import Database from "better-sqlite3";
 import type { Head } from "../../domain/chain.js";
+import { hasCode } from "../sqlite-error.js";
 import { CacheDamage, checked, ROWS_SCHEMA, rowsOn, type Stored, sumOf } from "./rows.js";
 
 const SCHEMA = `
@@ -9,11 +10,9 @@ const SCHEMA = `
   CREATE TABLE snapshot (one INTEGER PRIMARY KEY, position INTEGER, body BLOB, sum INTEGER);
   ${ROWS_SCHEMA}`;
 
-export const isDamage = (error: unknown): boolean =>
-  error instanceof CacheDamage || (error instanceof Database.SqliteError && error.code.startsWith("SQLITE_CORRUPT"));
+export const isDamage = (error: unknown): boolean => error instanceof CacheDamage || hasCode(error, "SQLITE_CORRUPT");
 
-export const isBusy = (error: unknown): boolean =>
-  error instanceof Database.SqliteError && error.code.startsWith("SQLITE_BUSY");
+export const isBusy = (error: unknown): boolean => hasCode(error, "SQLITE_BUSY");
 
 export function removeCacheFile(path: string): void {
   for (const suffix of ["-wal", "-shm", ""]) rmSync(path + suffix, { force: true });

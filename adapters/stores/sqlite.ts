@@ -6,6 +6,7 @@ import type { EventLog } from "../../commands/ports.js";
 import { EMPTY_LOG, type Entry, type Head, LogDamage } from "../../domain/chain.js";
 import type { Position } from "../../domain/name.js";
 import { AmbitError, messageOf } from "../../domain/refusal.js";
+import { hasCode } from "../sqlite-error.js";
 import { pollHead } from "./polling.js";
 
 const SCHEMA =
@@ -13,9 +14,6 @@ const SCHEMA =
 const OPEN_WITHIN_MS = 4000;
 const POLL_MS = 25;
 const READ_BYTES = 8 * 1024 * 1024;
-
-const hasCode = (error: unknown, prefix: string): boolean =>
-  error instanceof Database.SqliteError && error.code.startsWith(prefix);
 
 /** Bytes that SQLite cannot read stay so, unlike a lock or a full disk. */
 const isUnreadable = (error: unknown): boolean => hasCode(error, "SQLITE_CORRUPT") || hasCode(error, "SQLITE_NOTADB");
